@@ -1,0 +1,51 @@
+"""Find the few variables, and pairs of them, that affect a binary, count or continuous outcome."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from glmselect import simulate as simulate
+    from glmselect.data.dataset import Dataset as Dataset
+    from glmselect.data.terms import Term as Term
+    from glmselect.engine.registry import register as register
+    from glmselect.errors import InputError as InputError
+    from glmselect.errors import PluginWarning as PluginWarning
+    from glmselect.results.fit import Fit as Fit
+    from glmselect.results.selection import Selection as Selection
+    from glmselect.simulate.study import study as study
+    from glmselect.verbs.reading import read as read
+    from glmselect.verbs.scanning import scan as scan
+    from glmselect.verbs.selecting import compare as compare
+    from glmselect.verbs.selecting import select as select
+
+__version__ = "0.1.0"
+
+# Everything loads on first use, so that importing the package is quick.
+_MODULES = {
+    "data.dataset": ["Dataset"],
+    "data.terms": ["Term"],
+    "engine.registry": ["register"],
+    "errors": ["InputError", "PluginWarning"],
+    "results.fit": ["Fit"],
+    "results.selection": ["Selection"],
+    "simulate.study": ["study"],
+    "verbs.reading": ["read"],
+    "verbs.scanning": ["scan"],
+    "verbs.selecting": ["compare", "select"],
+}
+_SUBMODULES = ["plugin", "simulate", "testing"]
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"glmselect.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'glmselect' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"glmselect.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBMODULES, "__version__"]

@@ -1,0 +1,3 @@
+from glmselect.cli import main
+
+raise SystemExit(main())

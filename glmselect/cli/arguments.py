@@ -1,0 +1,91 @@
+"""The command-line options that verbs share. An option that is left out keeps the library's default."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+import glmselect as gs
+
+Parser = argparse.ArgumentParser
+Verbs = Any  # argparse does not make the type of its subparsers public
+
+COMPONENTS = "Components take options as in 'mbic(mains=4)'. `glmselect plugins` lists them all."
+
+
+def verb(verbs: Verbs, name: str, run: Callable[..., None], summary: str) -> Parser:
+    parser: Parser = verbs.add_parser(
+        name,
+        help=summary,
+        description=summary,
+        epilog=COMPONENTS,
+        argument_default=argparse.SUPPRESS,
+    )
+    parser.set_defaults(run=run)
+    return parser
+
+
+def names(parser: Any, flag: str, help: str) -> None:
+    parser.add_argument(flag, nargs="+", action="extend", metavar="NAME", help=help)
+
+
+def add_file(parser: Parser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a table, a cross or a PLINK .bed")
+    group = parser.add_argument_group("reading")
+    group.add_argument("--format", help="the reader, with any options, as in 'rqtl(cross=risib)'")
+    group.add_argument("--cross", help="bc, f2, riself, risib or dh")
+    group.add_argument("--genotypes", help="the codes of AA, AB and BB, separated by commas")
+    group.add_argument("--missing", help="further codes for a missing value, as in --missing=-99")
+    group.add_argument("--decimal", help="the decimal mark, if it cannot be inferred")
+
+
+def read_file(options: dict[str, Any]) -> "gs.Dataset":
+    """Take the options of `add_file` out, and read the file."""
+    keys = ("format", "cross", "genotypes", "missing", "decimal", "traits", "sheet")
+    return gs.read(options.pop("file"), **{key: options.pop(key) for key in keys if key in options})
+
+
+def add_outcome(parser: Parser) -> Any:
+    group = parser.add_argument_group("the model")
+    group.add_argument("--family", help="by default, judged from the trait's values")
+    group.add_argument("--event", help="which of a binary trait's two values is the event")
+    group.add_argument("--offset", metavar="NAME", help="a column to add to the linear predictor")
+    group.add_argument("--weights", metavar="NAME", help="a column of prior weights")
+    names(group, "--categorical", "numeric columns that are factors")
+    return group
+
+
+def add_question(parser: Parser) -> Any:
+    add_file(parser)
+    parser.add_argument(
+        "--trait", dest="response", metavar="NAME", required=True, help="the response"
+    )
+    group = add_outcome(parser)
+    names(group, "--covariates", "always in the model")
+    names(group, "--candidates", "by default every marker, or every other column")
+    names(group, "--exclude", "never candidates")
+    add_running(parser)
+    return group
+
+
+def add_running(parser: Parser) -> None:
+    parser.add_argument("--jobs", dest="n_jobs", type=int, help="by default, every core")
+    parser.add_argument("--progress", action=argparse.BooleanOptionalAction, help="show a bar")
+
+
+def add_searching(group: Any, several: bool) -> None:
+    kinds = {"statistic": "statistics", "penalty": "penalties", "search": "searches"}
+    for (kind, plural), default in zip(kinds.items(), ("robust", "mbic", "deep")):
+        if several:
+            names(group, f"--{plural}", f"every {kind} to try")
+        else:
+            group.add_argument(f"--{kind}", help=f"by default, {default}")
+    group.add_argument("--interactions", action="store_true", help="pairs are candidates too")
+    group.add_argument("--hierarchy", action="store_true", help="a pair needs its main effects")
+    group.add_argument("--max-terms", type=int, metavar="N", help="the largest model")
+    group.add_argument("--window", type=float, help="how far a marker may be from its locus")
+    group.add_argument("--seed", type=int, help="for anything random")
+
+
+def add_pairs(group: Any) -> None:
+    names(group, "--interact-with", "covariates whose products with the candidates are tested")
+    group.add_argument("--max-hours", type=float, help="the longest pass over pairs to allow")

@@ -1,0 +1,1 @@
+"""What a plugin implements, one kind a module."""

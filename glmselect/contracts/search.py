@@ -1,0 +1,61 @@
+"""Search: which models are worth asking about."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from glmselect.contracts.component import Component
+from glmselect.contracts.penalty import Space
+from glmselect.data.terms import Term
+
+#: A sorted tuple of term numbers. The empty tuple is the base model.
+Model = tuple[int, ...]
+#: Criteria closer than this count as equal.
+TIE = 1e-6
+
+
+class Objective(Protocol):
+    """The criterion of every model. It batches, caches, reports progress and can be cancelled."""
+
+    @property
+    def space(self) -> Space: ...
+
+    @property
+    def max_terms(self) -> int: ...
+
+    def candidates(self) -> list[int]:
+        """Every term's number. Check `space` first: there may be billions."""
+
+    def term(self, number: int) -> Term: ...
+
+    def can_fit(self, model: Model) -> bool:
+        """Whether the model has fewer columns than the data has rows."""
+
+    def allows(self, model: Model) -> bool:
+        """Whether the model may be the answer: it is within the size limits and any hierarchy."""
+
+    def criterion(self, model: Model) -> float: ...
+
+    def criteria(self, models: Sequence[Model], near: Model = ()) -> list[float]:
+        """Many criteria at once, which is far quicker. Fits start from the fit of `near`."""
+
+    def best_addition(self, model: Model) -> Model | None:
+        """The best model with one more term, better than this one or not. None if there is none."""
+
+    def best_removal(self, model: Model) -> Model | None:
+        """The best model with one term fewer, better than this one or not."""
+
+    def best_swap(self, model: Model) -> Model | None:
+        """The best model with one term replaced, if it is better than this one."""
+
+
+@dataclass(frozen=True)
+class Search(Component, ABC):
+    """A walk among models. The answer is the best allowed model on it, or else the base model."""
+
+    kind = "search"
+
+    @abstractmethod
+    def explore(self, objective: Objective) -> Iterator[Model]:
+        """Yield each model that the search moves to."""

@@ -1,0 +1,78 @@
+"""Statistic: how much a model gains over the base model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from glmselect.arrays import Floats, Ints
+from glmselect.contracts.component import Component
+from glmselect.numerics.irls import Design, Regression
+
+
+@dataclass(eq=False)
+class Fits:
+    """A batch of fitted models. Smaller models are padded with zeros."""
+
+    regression: Regression
+    #: Twice the log-likelihood that each model gains over the base model, at a scale of 1.
+    drop: Floats
+    #: Models x coefficients, those of the base columns first.
+    coef: Floats
+    design: Design
+    indices: Ints
+
+    @cached_property
+    def columns(self) -> Floats:
+        """Models x columns x rows: what each model adds to the base."""
+        columns = self.design.columns(self.indices)
+        columns[self.indices < 0] = 0.0
+        return columns
+
+    @cached_property
+    def eta(self) -> Floats:
+        """Models x rows: the linear predictors."""
+        return self.regression.predictors(
+            self.design, self.indices, np.ascontiguousarray(self.coef)
+        )
+
+
+class Measure(NamedTuple):
+    """A statistic, ready for one data set."""
+
+    #: The statistic as an increasing function of the drop in deviance, for arrays of any shape.
+    from_drop: Callable[[Floats], Floats]
+    #: The statistic of each fitted model, if it needs more than the drop. Moves are shortlisted
+    #: by `from_drop`, so that should be close to this, and not below it.
+    from_fits: Callable[[Fits], Floats] | None = None
+
+    def of(self, fits: Fits) -> Floats:
+        return self.from_fits(fits) if self.from_fits else self.from_drop(fits.drop)
+
+
+class Models(Protocol):
+    """The models of one regression."""
+
+    @property
+    def regression(self) -> Regression: ...
+
+    def greedy(self) -> Iterator[Fits]:
+        """Ever larger models, each adding the term with the best score test to the one before."""
+
+
+@dataclass(frozen=True)
+class Statistic(Component, ABC):
+    """A statistic names the regression to fit, and turns its fits into numbers."""
+
+    kind = "statistic"
+
+    def regression(self, data: Regression) -> Regression:
+        """The regression whose fits this statistic judges: by default, the data's own."""
+        return data
+
+    @abstractmethod
+    def measure(self, models: Models) -> Measure:
+        """How to judge the models of that regression. The base model must get 0."""

@@ -1,0 +1,1 @@
+"""Data sets, and the numeric columns that their variables become."""

@@ -1,0 +1,90 @@
+"""The columns of a known list of terms, rebuilt on any data set that has their variables."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glmselect.arrays import Floats
+from glmselect.data.columns import Columns
+from glmselect.data.dataset import Dataset
+from glmselect.data.terms import Effect, Term
+from glmselect.errors import InputError, listing
+
+
+@dataclass(frozen=True)
+class TermDesign:
+    """Covariates and main effects in their own units, and pairs as products of centred columns."""
+
+    covariates: tuple[Term, ...]
+    terms: tuple[Term, ...]
+    #: For each column of `terms`, the value that stands in for a missing one.
+    fills: tuple[float, ...]
+    #: The width of the training array, if its columns were known only by position.
+    positions: int | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [name for term in (*self.covariates, *self.terms) for name in term.column_names]
+
+    def columns(self, data: Dataset) -> Floats:
+        """Columns x rows. A missing covariate stays NaN, and other gaps are filled as in training."""
+        terms = (*self.covariates, *self.terms)
+        if not terms:
+            return np.empty((0, data.n_rows))
+        effects = list(dict.fromkeys(effect for term in terms for effect in term.effects))
+        columns, order, signs = self._locate(data, effects)
+        blocks = []
+        for term in terms:
+            places = [order[effect] for effect in term.effects]
+            _, first, second = columns.layout(*np.array([-1, *places])[-2:, None])
+            sign = np.prod([signs[effect] for effect in term.effects])
+            if len(places) == 2:
+                blocks.append(
+                    sign * columns.multiply(first, second, np.full(len(first), np.nan))[0]
+                )
+            else:
+                centred = columns.raw(second) - columns.centres[second, None]
+                blocks.append(sign * centred + np.array(term.effects[0].centres)[:, None])
+        matrix = np.concatenate(blocks)
+        chosen = matrix[len(matrix) - len(self.fills) :]
+        np.copyto(chosen, np.array(self.fills)[:, None], where=np.isnan(chosen))
+        return matrix
+
+    def _locate(
+        self, data: Dataset, effects: list[Effect]
+    ) -> tuple[Columns, dict[Effect, int], dict[Effect, float]]:
+        panel = data.panel
+        if self.positions is not None and panel and len(panel.names) != self.positions:
+            raise InputError(
+                f"The model was fitted to an array of {self.positions:,} columns, "
+                f"but the new one has {len(panel.names):,}."
+            )
+        if panel is not None:
+            strata = panel.strata(np.arange(len(panel.owner)))
+            data = data.with_traits(**{s.name: s for s in strata if s.name not in data.traits})
+        known = panel.index if panel else {}
+        absent = [
+            e.variable for e in effects if not (e.variable in data.traits or e.variable in known)
+        ]
+        if absent:
+            raise InputError(
+                f"The new data lacks {listing(dict.fromkeys(absent))}, which the model needs."
+            )
+        located, tabular = {}, []
+        for effect in effects:
+            if panel and data.in_panel(effect.variable) and effect.coding != "factor":
+                located[effect] = panel.locate(effect)
+            elif effect.coding in ("linear", "factor"):
+                tabular.append(effect)
+            else:
+                raise InputError(
+                    f"The model needs {effect.variable!r} as a marker, but the new data has it as "
+                    "a plain column. Read it from the same kind of file as the training data."
+                )
+        columns = Columns(data, np.array([at[0] for at in located.values()], np.int64), tabular)
+        columns.summary  # noqa: B018 (it refuses infinities)
+        centres = [at[2] for at in located.values()] + [c for e in tabular for c in e.centres]
+        columns.centres = np.array(centres)
+        order = {effect: place for place, effect in enumerate([*located, *tabular])}
+        signs = dict.fromkeys(tabular, 1.0) | {effect: at[1] for effect, at in located.items()}
+        return columns, order, signs

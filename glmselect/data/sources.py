@@ -1,0 +1,111 @@
+"""Column sources: many numeric columns, served a block at a time."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glmselect.arrays import Floats, Ints
+
+BLOCK_CELLS = 1 << 18  # a block and its working copy stay in the processor's cache
+
+
+class Summary(NamedTuple):
+    """What one pass learns about each column."""
+
+    mean: Floats  # not finite where the column holds an infinity
+    spread: Floats  # root sum of squares about the mean; 0 for a constant column
+    missing: Ints
+    missing_by_row: Ints
+    fingerprint: Floats  # columns x 2, equal where one column is a linear function of another
+
+
+class ColumnSource(ABC):
+    """Columns come as the rows of an array, with NaN for a missing value."""
+
+    n_rows: int
+    n_columns: int
+
+    @abstractmethod
+    def take(self, columns: Ints) -> NDArray[Any]:
+        """These columns. The result may be a view of the data: do not write to it."""
+
+    @abstractmethod
+    def subset(self, columns: Ints) -> "ColumnSource":
+        """A source of these columns alone."""
+
+    def blocks(self) -> Iterator[Ints]:
+        step = max(16, BLOCK_CELLS // max(self.n_rows, 1))
+        for start in range(0, self.n_columns, step):
+            yield np.arange(start, min(start + step, self.n_columns))
+
+    @cached_property
+    def summary(self) -> Summary:
+        mean, spread = np.zeros((2, self.n_columns))
+        missing, by_row = np.zeros(self.n_columns, np.int64), np.zeros(self.n_rows, np.int64)
+        projected = np.zeros((self.n_columns, 2))
+        with np.errstate(invalid="ignore", over="ignore"):
+            for columns in self.blocks():
+                block = self.take(columns)
+                centre = block.mean(axis=1, dtype=np.float64)
+                if np.isnan(centre).any():
+                    gaps = np.isnan(block)
+                    missing[columns] = gaps.sum(axis=1)
+                    by_row += gaps.sum(axis=0)
+                    total = np.where(gaps, 0, block).sum(axis=1, dtype=np.float64)
+                    centre = total / np.maximum(self.n_rows - missing[columns], 1)
+                    block = np.where(gaps, centre[:, None], block)
+                block = block - centre[:, None]
+                mean[columns] = centre
+                spread[columns] = np.sqrt(np.einsum("ij,ij->i", block, block))
+                projected[columns] = block @ _probes(self.n_rows)
+            return summarised(mean, spread, missing, by_row, projected)
+
+    def centred(self, columns: Ints) -> Floats:
+        """These columns less their means, with missing values at the mean."""
+        block = self.take(columns) - self.summary.mean[columns, None]
+        if self.summary.missing[columns].any():
+            np.copyto(block, 0.0, where=np.isnan(block))
+        return block
+
+    def products(self, vectors: Floats, weights: Floats) -> Iterator[tuple[Ints, Floats, Floats]]:
+        """Each block's centred columns z, as (indices, vectors . z, weights . z^2)."""
+        for columns in self.blocks():
+            block = self.centred(columns)
+            yield columns, vectors @ block.T, np.square(block, out=block) @ weights
+
+
+def summarised(
+    mean: Floats, spread: Floats, missing: Ints, by_row: Ints, projected: Floats
+) -> Summary:
+    """A summary from the raw sums, with rounding noise in constant columns removed."""
+    spread = np.where(spread > 1e-13 * np.abs(mean) * np.sqrt(len(by_row)), spread, 0.0)
+    scale = np.copysign(np.where(spread > 0, spread, np.inf), projected[:, 0])
+    return Summary(mean, spread, missing, by_row, projected / scale[:, None])
+
+
+@lru_cache(maxsize=2)
+def _probes(n_rows: int) -> Floats:
+    """Two fixed random directions. Columns that agree along both are the same column."""
+    return np.random.default_rng(0).standard_normal((n_rows, 2))
+
+
+class ArraySource(ColumnSource):
+    """The columns of a rows x columns array of any numeric type, which is never copied whole."""
+
+    def __init__(self, values: NDArray[Any], columns: Ints | None = None) -> None:
+        self._values = values
+        self._columns = np.arange(values.shape[1]) if columns is None else columns
+        self.n_rows, self.n_columns = len(values), len(self._columns)
+
+    def take(self, columns: Ints) -> NDArray[Any]:
+        chosen = self._columns[columns]
+        if len(chosen) > 1 and (chosen[1:] - chosen[:-1] == 1).all():
+            return self._values[:, chosen[0] : chosen[-1] + 1].T
+        return self._values[:, chosen].T
+
+    def subset(self, columns: Ints) -> "ArraySource":
+        return ArraySource(self._values, self._columns[columns])

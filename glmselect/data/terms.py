@@ -1,0 +1,53 @@
+"""Effects and terms: what can enter a model."""
+
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Literal
+
+Coding = Literal["linear", "factor", "additive", "dominance"]
+
+
+@dataclass(frozen=True)
+class Effect:
+    """One way in which a variable enters a model. An F2 marker has two."""
+
+    variable: str
+    coding: Coding = "linear"
+    #: A factor's levels, baseline first, or a marker's genotypes or alleles in coding order.
+    levels: tuple[str, ...] = ()
+    #: What is subtracted from each column before it is multiplied.
+    centres: tuple[float, ...] = field(default=(), compare=False, repr=False)
+
+    @property
+    def width(self) -> int:
+        return len(self.levels) - 1 if self.coding == "factor" else 1
+
+    @property
+    def column_names(self) -> list[str]:
+        if self.coding == "factor":
+            return [f"{self.variable}[{level}]" for level in self.levels[1:]]
+        return [str(self)]
+
+    def __str__(self) -> str:
+        return f"{self.variable}[dom]" if self.coding == "dominance" else self.variable
+
+
+@dataclass(frozen=True)
+class Term:
+    """A main effect or the product of two effects. It enters and leaves a model whole."""
+
+    effects: tuple[Effect, ...]
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(effect.variable for effect in self.effects)
+
+    @property
+    def column_names(self) -> list[str]:
+        return [":".join(names) for names in product(*(e.column_names for e in self.effects))]
+
+    def __str__(self) -> str:
+        return ":".join(map(str, self.effects))
+
+    def __repr__(self) -> str:
+        return f"Term({str(self)!r})"

@@ -1,0 +1,160 @@
+"""What the values in a column mean: numbers, levels, identifiers or nothing."""
+
+import re
+import sys
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from glmselect.arrays import Floats
+from glmselect.errors import InputError, listing
+
+#: Text that stands for a missing value, in lower case.
+MISSING = ("", "na", "n/a", "#n/a", "nan", "<na>", "null", "-", "--", ".", "?", "\u2013", "\u2014")
+MAX_LEVELS = 200
+
+_ID_WORD = re.compile(r"(?i:#?[fi]?id|(sample|subject|patient|mouse|animal|row)id|rownames?)")
+_ID_ENDING = re.compile(r".*([ _.-](?i:id)|[a-z](ID|Id))|(?i:unnamed: 0)")
+_NUMBER_LIKE = r"^[<>=~(+\-\u2212$€£\s]*[.,]?\d[\d\s.,']*([eE][-+]?\d+)?\s*[%$€£)]?$"
+
+
+def is_identifier(name: str) -> bool:
+    """Whether a column's name says that it labels rows."""
+    return bool(_ID_WORD.fullmatch(name) or _ID_ENDING.fullmatch(name))
+
+
+def as_series(values: Any, name: str) -> pl.Series:
+    """A polars, pandas, numpy or plain vector as a series, with null for every missing value."""
+    pandas = sys.modules.get("pandas")
+    if pandas is not None and isinstance(values, pandas.Series):
+        levels = values.cat.categories if values.dtype == "category" else None
+        if levels is not None:
+            names = [str(level) for level in levels]
+            codes = values.cat.codes
+            return pl.Series(name, [names[c] if c >= 0 else None for c in codes], pl.Enum(names))
+        plain = isinstance(values.dtype, np.dtype) and values.dtype.kind in "biufM"
+        values = values.to_numpy() if plain else values.to_numpy(object, na_value=None)
+    if not isinstance(values, pl.Series):
+        array = np.asarray(values, object if np.ma.isMaskedArray(values) else None)
+        if np.ma.isMaskedArray(values):
+            array = np.where(np.ma.getmaskarray(values), None, array)
+        if array.ndim == 2 and array.shape[1] == 1:
+            array = array[:, 0]
+        if array.ndim != 1:
+            raise InputError(
+                f"{name!r} must be a column name or a vector, not shape {array.shape}."
+            )
+        values = pl.Series(name, array.tolist() if array.dtype == object else array, strict=False)
+    return tidy(values.alias(name))
+
+
+def _has_nan(series: pl.Series) -> bool:
+    return series.dtype.is_float() and bool(series.is_nan().any())
+
+
+def is_numeric(series: pl.Series) -> bool:
+    return series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.Null)
+
+
+def tidy(series: pl.Series) -> pl.Series:
+    """A column with null for every missing value, and numeric if only those made it text."""
+    if series.dtype != pl.String:
+        return series.set(series.is_nan(), None) if _has_nan(series) else series
+    text = tidy_text(series)
+    if text.null_count() == series.null_count() or is_identifier(series.name):
+        return text
+    numbers = text.cast(pl.Float64, strict=False)
+    return numbers if numbers.null_count() == text.null_count() else text
+
+
+def tidy_text(series: pl.Series) -> pl.Series:
+    """Text without stray spaces, and with null for the words that mean missing."""
+    text = series.str.strip_chars()
+    # Beside "+", a dash is the other level.
+    words = [word for word in MISSING if word != "-" or not (text == "+").any()]
+    return text.set(text.str.to_lowercase().is_in(words).fill_null(False), None)
+
+
+def as_numbers(series: pl.Series) -> Floats:
+    """A numeric column as floats with NaN for missing. Refuses text and infinities."""
+    numbers = series.cast(pl.Float64, strict=False) if is_numeric(series) else _parsed(series)
+    values = numbers.to_numpy(writable=True)
+    if np.isinf(values).any():
+        raise infinite(series.name, values)
+    return values
+
+
+def _parsed(series: pl.Series) -> pl.Series:
+    text = series.cast(pl.String)
+    numbers = text.cast(pl.Float64, strict=False)
+    unread = numbers.is_null() & text.is_not_null()
+    if unread.any():
+        row = unread.arg_true()[0]
+        raise InputError(
+            f"{series.name!r} should be numeric, but row {row + 1} holds {text[row]!r}. "
+            "Correct that value or mark it as NA."
+        )
+    return numbers
+
+
+def infinite(name: str, values: Floats) -> InputError:
+    row = int(np.argmax(np.nan_to_num(np.abs(values))))
+    return InputError(
+        f"{name!r} is {values[row]:g} in row {row + 1}. Correct that value or mark it as missing."
+    )
+
+
+def looks_numeric(series: pl.Series) -> bool:
+    """Whether a text column is really a measurement, perhaps with a few odd entries."""
+    if series.dtype != pl.String:
+        return False
+    text = series.drop_nulls()
+    like = text.str.contains(_NUMBER_LIKE)
+    return bool(like.sum() > len(text) / 2 and (not like.all() or text.n_unique() > 12))
+
+
+def as_levels(series: pl.Series) -> tuple[pl.Series, tuple[str, ...]]:
+    """A column as text, and its levels in order. Spellings that differ only in case are merged."""
+    if is_numeric(series):
+        values = series.drop_nulls().unique().sort().to_list()
+        names = {value: _spell(value) for value in values}
+        text = pl.Series(series.name, [names.get(value) for value in series], pl.String)
+        return text, tuple(names.values())
+    text = series.cast(pl.String)
+    counts: Counter[str] = Counter(dict(text.drop_nulls().alias("level").value_counts().rows()))
+    if isinstance(series.dtype, pl.Enum):
+        return text, tuple(level for level in series.dtype.categories if level in counts)
+    usual: dict[str, str] = {}
+    for level in sorted(counts, key=lambda level: (-counts[level], level)):
+        usual.setdefault(level.casefold(), level)
+    if len(usual) in (1, len(counts)):  # AA, Aa and aa are genotypes, not three spellings
+        return text, tuple(sorted(counts, key=_alphabetical))
+    merged = text.replace({level: usual[level.casefold()] for level in counts})
+    return merged, tuple(sorted(usual.values(), key=_alphabetical))
+
+
+def _alphabetical(level: str) -> tuple[str, str]:
+    return level.casefold(), level
+
+
+def _spell(value: object) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def level_numbers(series: pl.Series, levels: tuple[str, ...]) -> Floats:
+    """Each row's place among `levels`, NaN if missing. Refuses any other level."""
+    text, present = as_levels(series)
+    places = {level.casefold(): place for place, level in enumerate(levels)}
+    places |= {level: place for place, level in enumerate(levels)}
+    found = {level: places.get(level, places.get(level.casefold())) for level in present}
+    for level, place in found.items():
+        if place is None:
+            raise InputError(
+                f"{series.name!r} has the level {level!r} in row {(text == level).arg_true()[0] + 1}"
+                f", which the model has not seen. It knows: {listing(levels)}."
+            )
+    return text.replace_strict(found, default=None, return_dtype=pl.Float64).to_numpy()

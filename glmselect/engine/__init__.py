@@ -1,0 +1,1 @@
+"""What joins data and components: the registry, the problem and the objective."""

@@ -1,0 +1,35 @@
+"""The errors and warnings that users meet, and the phrases that messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A mistake in the data or the options. The message names the cause and the cure."""
+
+
+class PluginWarning(UserWarning):
+    """A third-party plugin was skipped, or one of its names was already taken."""
+
+
+def listing(items: Iterable[object], most: int = 6) -> str:
+    """The first few items, as in 'a, b and 3 more'."""
+    words = [str(item) for item in items]
+    rest = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + rest
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """A number with its noun, as in '1 row' and '1,200 rows'."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
+    """The error for a name that does not exist, with a guess at the one that was meant."""
+    folded = {choice.casefold(): choice for choice in choices}
+    close = get_close_matches(str(name).casefold(), folded, n=1)
+    if close:
+        hint = f"Did you mean {folded[close[0]]!r}?"
+    else:
+        hint = f"Choose from: {listing(folded.values(), 12)}." if folded else "There are none."
+    return InputError(f"There is no {kind} named {name!r}. {hint}")

@@ -1,0 +1,156 @@
+"""Iteratively reweighted least squares, for many models at once. Every fit goes through here.
+
+The family is plain numpy. It is asked once an iteration about all the unfinished models together,
+and a compiled loop does the rest.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from glmselect.arrays import Flags, Floats, Ints
+from glmselect.numerics import kernels
+from glmselect.numerics.linear import whiten
+
+MAX_ITERATIONS = 200
+#: Iteration stops when a step promises less deviance than this. The step is then still counted,
+#: so away from separation the error left is far smaller.
+SEARCH_TOLERANCE = 1e-4
+FINAL_TOLERANCE = 1e-11
+
+
+class Likelihood(Protocol):
+    """What the arithmetic needs of a family."""
+
+    @property
+    def quadratic(self) -> bool: ...
+
+    def start(self, y: Floats, weights: Floats) -> float: ...
+
+    def evaluate(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]: ...
+
+
+class Design(NamedTuple):
+    """Columns that are formed as needed: each is the product of the two rows in `factors`."""
+
+    rows: Floats
+    factors: Ints
+
+    def columns(self, which: Ints) -> Floats:
+        pairs = self.factors[which]
+        return self.rows[pairs[..., 0]] * self.rows[pairs[..., 1]]
+
+
+NO_DESIGN = Design(np.empty((0, 0)), np.empty((0, 2), np.int64))
+NO_COLUMNS = np.empty((1, 0), np.int64)
+
+
+class State(NamedTuple):
+    """A model at some coefficients. The score and weight of each row include its prior weight."""
+
+    coef: Floats
+    loglik: float
+    eta: Floats
+    score: Floats
+    weight: Floats
+    converged: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """A response, and the columns that are in every model of it."""
+
+    family: Likelihood
+    y: Floats
+    weights: Floats
+    offset: Floats
+    #: Columns x rows, the intercept first. They should be well conditioned: see `whiten`.
+    base: Floats
+    #: The share of each row's candidate values that had to be filled in, if any did.
+    filled_share: Floats | None = None
+    notes: tuple[str, ...] = ()
+    #: Where the base fit starts, if something better than a constant is known.
+    guess: Floats | None = field(default=None, kw_only=True)
+
+    @cached_property
+    def base_fit(self) -> State:
+        """The maximum-likelihood fit of the base columns alone."""
+        start = self.guess
+        if start is None:
+            level = self.family.start(self.y, self.weights) - self.offset
+            start = self.base @ level / len(level)
+        coef, _, converged = self.fit(NO_DESIGN, NO_COLUMNS, start[None].copy(), FINAL_TOLERANCE)
+        return self.state_at(coef[0])._replace(converged=bool(converged[0]))
+
+    def widened(self, column: Floats) -> "Regression":
+        """The regression with one more base column, or itself if that column adds nothing."""
+        basis = whiten(np.vstack([self.base[1:], column]))
+        return replace(self, base=basis.columns, guess=None) if basis.kept[-1] else self
+
+    @cached_property
+    def _unit(self) -> float:
+        return float(self.weights.mean())
+
+    def predictors(self, design: Design, columns: Ints, coef: Floats) -> Floats:
+        eta = np.empty((len(coef), len(self.y)))
+        kernels.predictors(self.base, *design, columns, self.offset, coef, np.arange(len(eta)), eta)
+        return eta
+
+    def information(self, weight: Floats) -> Floats:
+        """X'WX of the base columns."""
+        block, gram = _scratch(size := len(self.base))
+        ones = np.ones(len(weight))
+        kernels.accumulate(self.base, *NO_DESIGN, NO_COLUMNS[0], ones, weight, weight, block, gram)
+        lower = np.tril(gram[:size, :size])
+        return lower + np.tril(lower, -1).T
+
+    def state_at(
+        self, coef: Floats, design: Design = NO_DESIGN, columns: Ints = NO_COLUMNS
+    ) -> State:
+        eta = self.predictors(design, columns.reshape(1, -1), coef[None])
+        with np.errstate(all="ignore"):
+            loglik, score, weight = self.family.evaluate(self.y, eta)
+        prior = self.weights
+        return State(coef, float(loglik[0] @ prior), eta[0], score[0] * prior, weight[0] * prior)
+
+    def fit(
+        self,
+        design: Design,
+        columns: Ints,
+        coef: Floats,
+        tolerance: float = SEARCH_TOLERANCE,
+        refuge: State | None = None,
+    ) -> tuple[Floats, Floats, Flags]:
+        """Fit the base plus each row of `columns`, improving `coef` in place.
+
+        A start that fits worse than `refuge` is replaced by it. Returns the coefficients, the
+        log-likelihoods and whether each fit converged.
+        """
+        count, size = coef.shape
+        step, loglik = np.zeros((count, size)), np.full(count, -np.inf)
+        active, eta = np.arange(count), np.empty((count, len(self.y)))
+        limits = (
+            np.empty(0) if refuge is None else refuge.coef,
+            -np.inf if refuge is None else refuge.loglik - 1e-9 * abs(refuge.loglik) - 1e-9,
+            np.inf if self.family.quadratic else tolerance * self._unit,
+        )
+        model = (self.base, *design, columns)
+        workspace = (coef, step, loglik, *limits, *_scratch(size), np.empty((size, size)))
+        with np.errstate(all="ignore"):
+            for _ in range(MAX_ITERATIONS):
+                kernels.predictors(*model, self.offset, coef, active, eta)
+                parts = self.family.evaluate(self.y, eta[: len(active)])
+                active = active[: kernels.newton(*model, self.weights, *parts, active, *workspace)]
+                if not len(active):
+                    break
+        converged = np.isfinite(loglik)
+        if len(active):
+            converged[active] = False
+            coef[active] -= step[active]  # back to the last point that was evaluated
+        return coef, loglik, converged
+
+
+def _scratch(size: int) -> tuple[Floats, Floats]:
+    return np.zeros((size + 4, kernels.CHUNK)), np.empty((size + 1, size + 3))

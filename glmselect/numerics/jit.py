@@ -1,0 +1,23 @@
+"""The one way in which loops are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Sums may be reordered, so that they vectorise, but NaN and infinity keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "fastmath": {"reassoc", "contract", "nsz"},
+    "error_model": "numpy",
+}
+
+
+def kernel(function: F) -> F:
+    """Compile a function of arrays on first use, and keep the machine code for later runs."""
+    try:
+        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # no folder is writable
+        return cast(F, numba.njit(**_OPTIONS)(function))

@@ -1,0 +1,221 @@
+"""The compiled inner loops.
+
+A design is `rows` and `factors`: column c is the product of the two rows named by `factors[c]`,
+formed on the fly. A model is the rows of `base`, then the columns in its row of `columns`, which is
+padded with -1. Kernels that call each other share this file, as numba's cache watches only one.
+"""
+
+import numpy as np
+
+from glmselect.arrays import Floats, Ints
+from glmselect.numerics.jit import kernel
+
+CHUNK = 512  # rows at a time, so that a model's columns stay in the fastest cache
+ALIASED = 1e-11  # a column with less than this share of its variance left adds nothing
+
+
+@kernel
+def inverse_root(gram: Floats, size: int, out: Floats) -> None:
+    """The inverse of the Cholesky factor, with a row of zeros for each aliased column.
+
+    It reads the lower triangle of `gram[:size, :size]`, and overwrites it.
+    """
+    for i in range(size):
+        pivot = gram[i, i]
+        for j in range(i - 1, -1, -1):
+            total = 0.0
+            for m in range(j + 1):
+                total += out[j, m] * gram[i, m]
+            gram[i, j] = total
+            pivot -= total * total
+        scale = 1.0 / np.sqrt(pivot) if pivot > ALIASED * gram[i, i] else 0.0
+        for m in range(i):
+            total = 0.0
+            for j in range(m, i):
+                total += gram[i, j] * out[j, m]
+            out[i, m] = -total * scale
+            out[m, i] = 0.0
+        out[i, i] = scale
+
+
+@kernel
+def predictors(
+    base: Floats,
+    rows: Floats,
+    factors: Ints,
+    columns: Ints,
+    offset: Floats,
+    coef: Floats,
+    models: Ints,
+    eta: Floats,
+) -> None:
+    """The linear predictor of each of `models`, in the first rows of `eta`."""
+    for slot in range(len(models)):
+        model, out = models[slot], eta[slot]
+        for i in range(len(out)):
+            out[i] = offset[i]
+        for j in range(len(base)):
+            x, b = base[j], coef[model, j]
+            for i in range(len(out)):
+                out[i] += b * x[i]
+        for j in range(columns.shape[1]):
+            column, b = columns[model, j], coef[model, len(base) + j]
+            if column >= 0:
+                u, v = rows[factors[column, 0]], rows[factors[column, 1]]
+                for i in range(len(out)):
+                    out[i] += b * u[i] * v[i]
+
+
+@kernel
+def accumulate(
+    base: Floats,
+    rows: Floats,
+    factors: Ints,
+    columns: Ints,
+    prior: Floats,
+    score: Floats,
+    weight: Floats,
+    block: Floats,
+    gram: Floats,
+) -> int:
+    """One model's information X'WX in `gram`, with X'score in its last row. Returns its size.
+
+    `block` is scratch space of (size + 4) x CHUNK, and `gram` has three spare columns.
+    """
+    size = len(base)
+    for column in columns:
+        size += column >= 0
+    for j in range(len(gram)):
+        for m in range(gram.shape[1]):
+            gram[j, m] = 0.0
+    weighted = block[len(block) - 1]
+    for start in range(0, len(prior), CHUNK):
+        count = min(CHUNK, len(prior) - start)
+        for j in range(size):
+            out = block[j]
+            if j < len(base):
+                u = base[j, start:]
+                for i in range(count):
+                    out[i] = u[i]
+            else:
+                pair = factors[columns[j - len(base)]]
+                u, v = rows[pair[0], start:], rows[pair[1], start:]
+                for i in range(count):
+                    out[i] = u[i] * v[i]
+        p, s, w = prior[start:], score[start:], weight[start:]
+        for j in range(size):
+            x, total = block[j], 0.0
+            for i in range(count):
+                scaled = x[i] * p[i]
+                weighted[i] = scaled * w[i]
+                total += scaled * s[i]
+            gram[len(gram) - 1, j] += total
+            for m in range(0, j + 1, 4):
+                x0, x1, x2, x3 = block[m], block[m + 1], block[m + 2], block[m + 3]
+                t0 = t1 = t2 = t3 = 0.0
+                for i in range(count):
+                    t0 += weighted[i] * x0[i]
+                    t1 += weighted[i] * x1[i]
+                    t2 += weighted[i] * x2[i]
+                    t3 += weighted[i] * x3[i]
+                gram[j, m] += t0
+                gram[j, m + 1] += t1
+                gram[j, m + 2] += t2
+                gram[j, m + 3] += t3
+    return size
+
+
+@kernel
+def newton(
+    base: Floats,
+    rows: Floats,
+    factors: Ints,
+    columns: Ints,
+    prior: Floats,
+    row_loglik: Floats,
+    score: Floats,
+    weight: Floats,
+    active: Ints,
+    coef: Floats,
+    step: Floats,
+    loglik: Floats,
+    refuge: Floats,
+    floor: float,
+    tolerance: float,
+    block: Floats,
+    gram: Floats,
+    root: Floats,
+) -> int:
+    """Move each active model one step, and gather at the front those that must go on.
+
+    A step that lowered the likelihood is halved. A start below `floor` is abandoned for `refuge`.
+    """
+    remaining = 0
+    for slot in range(len(active)):
+        model = active[slot]
+        b, delta, values = coef[model], step[model], row_loglik[slot]
+        total = 0.0
+        for i in range(len(prior)):
+            total += prior[i] * values[i]
+        if loglik[model] == -np.inf and not total >= floor:
+            for j in range(len(b)):
+                b[j] = refuge[j] if j < len(refuge) else 0.0
+            loglik[model] = floor
+        elif not total >= loglik[model] - 1e-13 * abs(loglik[model]):
+            for j in range(len(b)):
+                delta[j] *= 0.5
+                b[j] -= delta[j]
+        else:
+            size = accumulate(
+                base, rows, factors, columns[model], prior, score[slot], weight[slot], block, gram
+            )
+            inverse_root(gram, size, root)
+            gradient, decrement = gram[len(gram) - 1], 0.0
+            for j in range(size):
+                whitened = 0.0
+                for m in range(j + 1):
+                    whitened += root[j, m] * gradient[m]
+                decrement += whitened * whitened
+                delta[j] = 0.0
+                for m in range(j + 1):
+                    delta[m] += whitened * root[j, m]
+            for j in range(size):
+                b[j] += delta[j]
+            loglik[model] = total
+            if decrement < tolerance:
+                loglik[model] += 0.5 * decrement  # what the last step gains, to third order
+                continue
+        active[remaining] = model
+        remaining += 1
+    return remaining
+
+
+@kernel
+def column_products(rows: Floats, factors: Ints, vectors: Floats, out: Floats) -> None:
+    """For each column z: vectors[0] . z^2 in out[0], and vectors[j] . z in out[j].
+
+    The number of vectors is a multiple of four.
+    """
+    z = np.empty(rows.shape[1])
+    for column in range(len(factors)):
+        u, v = rows[factors[column, 0]], rows[factors[column, 1]]
+        x0, x1, x2, x3 = vectors[0], vectors[1], vectors[2], vectors[3]
+        t0 = t1 = t2 = t3 = 0.0
+        for i in range(len(z)):
+            value = u[i] * v[i]
+            z[i] = value
+            t0 += value * value * x0[i]
+            t1 += value * x1[i]
+            t2 += value * x2[i]
+            t3 += value * x3[i]
+        out[0, column], out[1, column], out[2, column], out[3, column] = t0, t1, t2, t3
+        for j in range(4, len(vectors), 4):
+            x0, x1, x2, x3 = vectors[j], vectors[j + 1], vectors[j + 2], vectors[j + 3]
+            t0 = t1 = t2 = t3 = 0.0
+            for i in range(len(z)):
+                t0 += z[i] * x0[i]
+                t1 += z[i] * x1[i]
+                t2 += z[i] * x2[i]
+                t3 += z[i] * x3[i]
+            out[j, column], out[j + 1, column] = t0, t1
+            out[j + 2, column], out[j + 3, column] = t2, t3

@@ -1,0 +1,91 @@
+"""Score tests of every column of a design at one fit: what each move is expected to gain.
+
+With U = z'(y - mu) and V = z'Wz less the part that the model explains, adding column z gains
+about U^2 / V of deviance. For least squares that is exact, and so are the swaps.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from glmselect.arrays import Floats, Ints
+from glmselect.numerics import kernels
+from glmselect.numerics.irls import Design, State
+from glmselect.numerics.linear import inverse_root
+
+#: V is a difference, so it is trusted down to a larger share than a Cholesky pivot is.
+ALIASED = 1e-9
+
+
+def column_products(design: Design, weights: Floats, *vectors: Floats) -> Floats:
+    """For each column z, a column of results: weights . z^2, then each vector . z."""
+    count = 1 + sum(map(len, vectors))
+    stacked = np.concatenate([weights[None], *vectors, np.zeros((-count % 4, len(weights)))])
+    out = np.empty((len(stacked), len(design.factors)))
+    kernels.column_products(*design, stacked, out)
+    return out[:count]
+
+
+def score_gains(score: Floats, squares: Floats, explained: Floats) -> tuple[Floats, Floats]:
+    """U^2 / V and V, where `explained` holds each column's coordinates in the model's space."""
+    variance = squares - np.einsum("ij,ij->j", explained, explained)
+    variance[variance <= ALIASED * squares] = np.inf
+    return score * score / variance, variance
+
+
+class Screen:
+    """Every column's score test at the fit `state` of the model with these `columns`.
+
+    `products` holds z'Wz, U and X'Wz for every z, if the caller already has them.
+    """
+
+    def __init__(
+        self, design: Design, columns: Floats, state: State, products: Floats | None = None
+    ) -> None:
+        self.design, self.state = design, state
+        weighted = columns * state.weight
+        if products is None:
+            products = column_products(design, state.weight, state.score[None], weighted)
+        self._root = inverse_root(weighted @ columns.T)
+        self._explained = self._root @ products[2:]
+        self.score = products[1]
+        self.gain, self.variance = score_gains(self.score, products[0], self._explained)
+
+    def joint_gains(self, groups: Ints) -> Floats:
+        """The gain from adding each row of `groups`, several columns at once."""
+        gains = np.empty(len(groups))
+        step = max(1, (1 << 20) // (groups.shape[1] * len(self.state.weight)))
+        for start in range(0, len(groups), step):
+            some = groups[start : start + step]
+            z, explained = self.design.columns(some), self._explained.T[some]
+            squares = (z * self.state.weight) @ z.mT
+            scale = 1 / np.sqrt(np.maximum(np.einsum("gii->gi", squares), 1e-300))
+            variance = (squares - explained @ explained.mT) * scale[:, None] * scale[:, :, None]
+            sizes, directions = np.linalg.eigh(variance)
+            along = np.einsum("gij,gi->gj", directions, self.score[some] * scale)
+            gains[start : start + step] = (along**2 / np.where(sizes > ALIASED, sizes, np.inf)).sum(
+                1
+            )
+        return gains
+
+    @cached_property
+    def _errors(self) -> Floats:
+        return np.maximum(np.sqrt(np.einsum("ij,ij->j", self._root, self._root)), 1e-150)
+
+    @cached_property
+    def wald(self) -> Floats:
+        """The signed root of the deviance that dropping each of the model's columns would lose."""
+        return self.state.coef / self._errors
+
+    def swaps(self, first: int) -> tuple[Floats, Floats]:
+        """Each column's gain in place of each of the model's columns from `first` on.
+
+        Also returns the share of the newcomer's variance that the leaver does not explain.
+        """
+        overlap = (self._root[:, first:] / self._errors[first:]).T @ self._explained
+        score = overlap * self.wald[first:, None]
+        score += self.score
+        variance = overlap * overlap
+        variance += self.variance
+        with np.errstate(invalid="ignore"):
+            return score * score / variance, np.fmin(self.variance / variance, 1.0)

@@ -1,0 +1,53 @@
+"""Separation: finding the estimates that are infinite, and Firth's finite ones in their place."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from glmselect.arrays import Floats
+from glmselect.numerics.irls import Likelihood, Regression
+from glmselect.numerics.linear import inverse_root
+
+
+def runaway_directions(regression: Regression, information: Floats) -> Floats:
+    """Directions, as rows, in which the fit's coefficients can grow without losing likelihood.
+
+    Along such a direction only perfectly fitted rows move, and their weights have vanished.
+    """
+    if regression.family.quadratic:
+        return np.empty((0, len(information)))
+    sizes, directions = np.linalg.eigh(information / regression.weights.sum())
+    typical = min(1.0, float(np.mean(regression.y**2)) or 1.0)
+    return directions.T[sizes < 1e-9 * typical + 1e-13 * sizes[-1]]
+
+
+@dataclass(frozen=True, eq=False)
+class Jeffreys:
+    """A likelihood times the root determinant of its information, which Firth (1993) maximises."""
+
+    family: Likelihood
+    columns: Floats
+    weights: Floats
+    quadratic = False
+
+    def start(self, y: Floats, weights: Floats) -> float:
+        return self.family.start(y, weights)
+
+    def evaluate(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        loglik, score, weight = self.family.evaluate(y, eta)
+        root = inverse_root((self.columns * (weight[0] * self.weights)) @ self.columns.T)
+        variance = np.square(root @ self.columns).sum(axis=0)
+        above, below = (self.family.evaluate(y, eta + nudge)[2] for nudge in (1e-5, -1e-5))
+        diagonal = np.diag(root)
+        bonus = -np.log(diagonal).sum() if diagonal.all() else -np.inf
+        return (
+            loglik + bonus / self.weights.sum(),
+            score + 0.5 * variance * (above - below) / 2e-5,
+            weight * (1 + variance * weight),
+        )
+
+
+def with_firth(regression: Regression) -> Regression:
+    """The same regression under Firth's penalty, whose estimates are always finite."""
+    penalised = Jeffreys(regression.family, regression.base, regression.weights)
+    return replace(regression, family=penalised, guess=None)

@@ -1,0 +1,60 @@
+"""Everything that a plugin needs from the host. The built-ins import nothing else."""
+
+from glmselect.arrays import Flags, Floats, Ints
+from glmselect.contracts.component import Component, option
+from glmselect.contracts.family import Family
+from glmselect.contracts.hookspecs import hookimpl
+from glmselect.contracts.penalty import Null, Penalty, Size, Space
+from glmselect.contracts.reader import Reader
+from glmselect.contracts.search import TIE, Model, Objective, Search
+from glmselect.contracts.statistic import Fits, Measure, Models, Statistic
+from glmselect.data.cross import DESIGNS, Cross
+from glmselect.data.dataset import Dataset, refuse_repeats
+from glmselect.data.files import DataFile
+from glmselect.data.genetic_map import GeneticMap, recombination
+from glmselect.data.grid import Grid
+from glmselect.data.values import MISSING, is_identifier
+from glmselect.errors import InputError, counted, listing, unknown
+from glmselect.numerics.irls import Regression
+from glmselect.numerics.jit import kernel
+from glmselect.numerics.linear import whiten
+
+__all__ = [
+    "DESIGNS",
+    "MISSING",
+    "TIE",
+    "Component",
+    "Cross",
+    "DataFile",
+    "Dataset",
+    "Family",
+    "Fits",
+    "Flags",
+    "Floats",
+    "GeneticMap",
+    "Grid",
+    "InputError",
+    "Ints",
+    "Measure",
+    "Model",
+    "Models",
+    "Null",
+    "Objective",
+    "Penalty",
+    "Reader",
+    "Regression",
+    "Search",
+    "Size",
+    "Space",
+    "Statistic",
+    "counted",
+    "hookimpl",
+    "is_identifier",
+    "kernel",
+    "listing",
+    "option",
+    "recombination",
+    "refuse_repeats",
+    "unknown",
+    "whiten",
+]

@@ -1,0 +1,48 @@
+"""What it takes to predict from a model, without its training data."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from glmselect.arrays import Floats
+from glmselect.data.dataset import Dataset
+from glmselect.data.values import as_numbers
+from glmselect.engine.response import Response
+from glmselect.errors import InputError
+
+
+class ModelDesign(Protocol):
+    """How a data set becomes a model's columns."""
+
+    @property
+    def names(self) -> list[str]: ...
+
+    def columns(self, data: Dataset) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Predictor:
+    response: Response
+    design: ModelDesign
+    #: The offset's column, "" if it was given as a vector, or None if there is no offset.
+    offset: str | None
+    intercept: bool = True
+
+    @property
+    def names(self) -> list[str]:
+        return ["Intercept"] * self.intercept + self.design.names
+
+    def columns(self, data: Dataset) -> Floats:
+        columns = self.design.columns(data)
+        return np.vstack([np.ones(data.n_rows), columns]) if self.intercept else columns
+
+    def offsets(self, data: Dataset, offset: Any) -> Floats:
+        if offset is None and self.offset == "":
+            raise InputError(
+                "The model has an offset that was given as a vector. Pass `offset` here too."
+            )
+        offset = self.offset if offset is None else offset
+        if offset is None or isinstance(offset, int | float):
+            return np.full(data.n_rows, offset or 0.0)
+        return as_numbers(data.vector(offset, "offset"))

@@ -1,0 +1,218 @@
+"""The tables of a selection, worked out from its search when they are first wanted."""
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import cached_property
+from math import log
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from glmselect.arrays import Floats
+from glmselect.contracts.search import Model
+from glmselect.data.design import TermDesign
+from glmselect.data.terms import Term
+from glmselect.engine.estimation import estimate
+from glmselect.engine.objective import without
+from glmselect.engine.posterior import WINDOWS, Locus, Placer, rivals, weights_of
+from glmselect.engine.selector import Run
+from glmselect.results.fit import Fit
+from glmselect.results.placing import map_columns, markers_of
+from glmselect.results.predictor import Predictor
+
+PER_LOD = 2 * log(10)
+NEAR_MISSES = 10
+NAMES = pl.List(pl.String)
+
+
+class Surroundings(NamedTuple):
+    near_misses: list[Model]
+    loci: list[Locus]
+    #: The models that were fitted, best first, and their weights.
+    models: list[Model]
+    weights: Floats
+    inclusion: dict[int, float]
+
+
+class Report:
+    def __init__(self, run: Run, window: float | None) -> None:
+        self.run, self.model, self.objective = run, run.model, run.objective
+        self.candidates, self.map = run.problem.candidates, run.problem.candidates.columns.panel.map
+        self.window = window or WINDOWS[self.map.unit if self.map else "cM"]
+        self._pairs = bool(run.problem.space.pairs)
+
+    def of_model(self, model: Model) -> "Report":
+        self.surroundings  # noqa: B018 (fixed first, so that a named model cannot change it)
+        return Report(replace(self.run, model=model, path=[(), model]), self.window)
+
+    @cached_property
+    def terms(self) -> tuple[Term, ...]:
+        return tuple(map(self.candidates.term, self.model))
+
+    def name(self, term: int) -> str:
+        return str(self.candidates.term(term))
+
+    @cached_property
+    def loci_found(self) -> list[Locus]:
+        return Placer(self.objective, self.map, self.window).loci(self.model) if self.map else []
+
+    @cached_property
+    def surroundings(self) -> Surroundings:
+        """Everything that fits further models, in one order whichever table is asked for first."""
+        objective, loci = self.objective, self.loci_found
+        for term in objective.removable(self.model):
+            rivals(objective, without(self.model, term))
+        near_misses = objective.additions(self.model, NEAR_MISSES)
+        best = min(objective.visited.values())
+        close = [
+            m for m, value in objective.visited.items() if value < best + 30 or m == self.model
+        ]
+        models = sorted(filter(objective.allows, close), key=objective.criterion) or [self.model]
+        weights = weights_of(objective.criteria(models))
+        inclusion: dict[int, float] = defaultdict(float)
+        for model, weight in zip(models, weights.tolist()):
+            for term in model:
+                inclusion[term] = min(inclusion[term] + weight, 1.0)
+        return Surroundings(near_misses, loci, models, weights, inclusion)
+
+    @cached_property
+    def fit(self) -> Fit:
+        problem, columns = self.run.problem, self.candidates.columns
+        pool = self.objective.fitter.pool
+        _, first, second = columns.layout(*self.candidates.split(np.array(self.model, np.int64)))
+        fills = columns.centres[second]
+        chosen = pool.design.columns(pool.indices([self.model])[0])
+        chosen[first < 0] += fills[first < 0, None]
+        fills[first >= 0] = columns.multiply(first[first >= 0], second[first >= 0])[1]
+        panel = columns.panel
+        design = TermDesign(
+            tuple(Term((problem.covariates.effect(e),)) for e in range(len(problem.covariates))),
+            self.terms,
+            tuple(fills.tolist()),
+            len(panel.names) if panel.positional else None,
+        )
+        outcome = problem.outcome
+        estimation = estimate(outcome, np.concatenate([problem.covariate_values, chosen]))
+        predictor = Predictor(outcome.response, design, outcome.offset_name)
+        return Fit.of(estimation, predictor, selected=bool(self.model))
+
+    def _frame(self, terms: list[int], **columns: Any) -> pl.DataFrame:
+        names = pl.Series([self.name(term) for term in terms], dtype=pl.String)
+        place = map_columns(self.candidates, np.array(terms, np.int64), self._pairs)
+        numbers = {
+            k: v if isinstance(v, pl.Series) else np.array(v, float) for k, v in columns.items()
+        }
+        return pl.DataFrame({"term": names, **place, **numbers}, nan_to_null=True)
+
+    def _ties(self, terms: list[int]) -> pl.Series:
+        effect, ties = self.candidates.columns.effect, self.candidates.ties
+        copies = (
+            [c for e in self.candidates.effects(term) for c in ties.get(e, ())] for term in terms
+        )
+        return pl.Series([[effect(copy).variable for copy in some] for some in copies], dtype=NAMES)
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        terms, fit, statistic = list(self.model), self.fit, self.objective.statistic
+        inclusion = self.surroundings.inclusion
+        widths = np.array([self.objective.fitter.pool.width((term,)) for term in terms], np.int64)
+        places = len(fit.coef) - widths.sum() + np.cumsum(widths) - widths
+        gains = np.array([statistic(self.model) - statistic(without(self.model, t)) for t in terms])
+        return self._frame(
+            terms,
+            df=pl.Series(widths),
+            estimate=np.where(widths == 1, fit.coef[places], np.nan),
+            std_error=np.where(widths == 1, np.sqrt(np.diag(fit.covariance))[places], np.nan),
+            **({"lod": gains / PER_LOD} if self.map else {"gain": gains}),
+            probability=[inclusion.get(term, 0.0) for term in terms],
+            tied=self._ties(terms),
+        )
+
+    @cached_property
+    def loci(self) -> pl.DataFrame | None:
+        if self.map is None:
+            return None
+        loci, names = self.loci_found, self.candidates.columns.panel.names
+        terms = [locus.term for locus in loci]
+        markers = markers_of(self.candidates, np.array(terms, np.int64)).tolist()
+        chosen = [[names[marker] for marker in pair if marker >= 0] for pair in markers]
+        intervals = {
+            "interval" + suffix: pl.Series(
+                [list(each.intervals[n]) if n < len(each.intervals) else None for each in loci],
+                dtype=pl.List(pl.Float64),
+            )
+            for n, suffix in enumerate(["", "2"][: 1 + self._pairs])
+        }
+        frame = self._frame(
+            terms,
+            markers=pl.Series(chosen, dtype=NAMES),
+            probability=[locus.probability for locus in loci],
+            **intervals,
+            tied=self._ties(terms),
+        )
+        order = ["markers", "chromosome", "position", "interval", "chromosome2", "position2"]
+        order += ["interval2", "probability", "tied", "term"]
+        return frame[[name for name in order if name in frame.columns]]
+
+    @cached_property
+    def near_misses(self) -> pl.DataFrame:
+        models, objective = self.surroundings.near_misses, self.objective
+        return self._frame(
+            [max(set(model).difference(self.model)) for model in models],
+            gain=[objective.statistic(model) - objective.statistic(self.model) for model in models],
+            shortfall=[objective.criterion(m) - objective.criterion(self.model) for m in models],
+        )
+
+    @cached_property
+    def inclusion(self) -> pl.DataFrame:
+        likely = {term: p for term, p in self.surroundings.inclusion.items() if p >= 0.001}
+        terms = sorted(likely, key=lambda term: -likely[term])
+        return self._frame(terms, probability=[likely[term] for term in terms])
+
+    @cached_property
+    def runners_up(self) -> pl.DataFrame:
+        around = self.surroundings
+        places = [place for place, model in enumerate(around.models[:11]) if model != self.model]
+        models = [around.models[place] for place in places[:10]]
+        columns = {
+            "terms": pl.Series([list(map(self.name, model)) for model in models], dtype=NAMES),
+            "criterion": np.array(self.objective.criteria(models)),
+            "probability": around.weights[places[:10]],
+        }
+        return pl.DataFrame(columns)
+
+    @cached_property
+    def trace(self) -> pl.DataFrame:
+        path = self.run.path
+
+        def changes(before: list[Model], after: list[Model]) -> pl.Series:
+            new = ([self.name(t) for t in b if t not in a] for a, b in zip(before, after))
+            return pl.Series([[], *new], dtype=NAMES)
+
+        columns = {
+            "step": range(len(path)),
+            "added": changes(path, path[1:]),
+            "removed": changes(path[1:], path),
+            "size": [len(model) for model in path],
+            "statistic": [self.objective.statistic(model) for model in path],
+            "criterion": self.objective.criteria(path),
+        }
+        return pl.DataFrame(columns)
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        fitter = self.objective.fitter
+        notes = [*self.run.problem.notes, *fitter.regression.notes, *self.fit.remarks]
+        space = self.run.problem.space
+        if (
+            len(self.model) >= self.objective.max_terms
+            and len(self.model) < space.mains + space.pairs
+        ):
+            notes.append(
+                f"The model reached the limit of {self.objective.max_terms} terms. "
+                "Raise max_terms, or use a stricter penalty."
+            )
+        if self.model in fitter.unconverged:
+            notes.append("The selected model's fit did not converge, so its criterion is too high.")
+        return tuple(notes)

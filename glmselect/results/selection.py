@@ -1,0 +1,131 @@
+"""The answer to `select`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from glmselect.arrays import Floats
+from glmselect.contracts.penalty import Space
+from glmselect.data.terms import Term
+from glmselect.engine.naming import find_term
+from glmselect.errors import InputError, counted
+from glmselect.results.display import Result, Section
+from glmselect.results.fit import Fit
+from glmselect.results.report import Report
+
+
+@dataclass(eq=False, repr=False)
+class Selection(Result):
+    """The chosen terms, with their effects, their places and their rivals."""
+
+    terms: tuple[Term, ...]
+    #: The penalty minus the statistic: 0 for the base model, and lower is better.
+    criterion: float
+    space: Space
+    #: The family, statistic, penalty and search, as text that would make them again.
+    settings: dict[str, Any]
+    #: The live search. A selection that was loaded from a file has its tables instead.
+    report: Report | None = None
+
+    @classmethod
+    def of(cls, report: Report, **settings: Any) -> "Selection":
+        run = report.run
+        components = {
+            "family": run.problem.outcome.response.family,
+            "statistic": run.statistic,
+            "penalty": run.objective.penalty,
+            "search": run.search,
+        }
+        return cls(
+            report.terms,
+            run.objective.criterion(run.model),
+            run.problem.space,
+            {kind: str(component) for kind, component in components.items()} | settings,
+            report,
+        )
+
+    @property
+    def _live(self) -> Report:
+        if self.report is None:
+            raise InputError("A selection loaded from a file has no data. Run `select` again.")
+        return self.report
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        """A row for each term: its place, effect, gain given the others, and probability."""
+        return self._live.table
+
+    @cached_property
+    def loci(self) -> pl.DataFrame | None:
+        """A row for each locus or pair, placed by its posterior. None without a map."""
+        return self._live.loci
+
+    @cached_property
+    def near_misses(self) -> pl.DataFrame:
+        """The terms that came closest to entering, and by how much each fell short."""
+        return self._live.near_misses
+
+    @cached_property
+    def inclusion(self) -> pl.DataFrame:
+        """Each term's share of the weight of all the models that were fitted."""
+        return self._live.inclusion
+
+    @cached_property
+    def runners_up(self) -> pl.DataFrame:
+        """The next best models."""
+        return self._live.runners_up
+
+    @cached_property
+    def trace(self) -> pl.DataFrame:
+        """The moves of the search."""
+        return self._live.trace
+
+    @cached_property
+    def fit(self) -> Fit:
+        """The selected model, fitted by its family's likelihood."""
+        return self._live.fit
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        return self._live.notes
+
+    def predict(self, data: Any, *, offset: Any = None) -> Floats:
+        """The mean of the response for each row of new data."""
+        return self.fit.predict(data, offset=offset)
+
+    def with_terms(self, terms: Sequence[str | Term | tuple[str, ...]]) -> "Selection":
+        """The model with these terms instead, such as ["D4Mit164", "D6Mit15:D15Mit152"]."""
+        report = self._live
+        listed = [terms] if isinstance(terms, str) else terms
+        model = tuple(sorted({find_term(report.candidates, term) for term in listed}))
+        if not report.objective.can_fit(model):
+            raise InputError(f"These {len(model)} terms have more columns than the data has rows.")
+        return Selection.of(report.of_model(model), **self.settings | {"search": "named"})
+
+    def sections(self) -> Iterator[Section]:
+        space, settings = self.space, self.settings
+        pairs = f" and {counted(space.pairs, 'pair')}" if space.pairs else ""
+        yield (
+            f"Selection for {self.fit.predictor.response}\n"
+            f"{space.n:,} rows, {counted(space.mains, 'candidate')}{pairs}; statistic "
+            f"{settings['statistic']}, penalty {settings['penalty']}, search {settings['search']}"
+        )
+        if self.terms:
+            yield f"{counted(len(self.terms), 'term')}, criterion {self.criterion:.2f}:"
+            wide = (self.table["df"] > 1).any()
+            yield self.table if wide else self.table.drop("df")
+            if wide:
+                yield "Coefficients:"
+                yield self.fit.table["term", "estimate", "std_error"]
+        else:
+            yield "Nothing was selected: no term gains enough to pay its penalty."
+        if self.loci is not None and self.loci.height:
+            yield "Loci, placed by their posterior, with 95% support intervals:"
+            yield self.loci.drop("markers").select("term", pl.exclude("term"))
+        if self.near_misses.height:
+            closest = self.near_misses.head(3).select("term", "shortfall").rows()
+            misses = ", ".join(f"{term} (by {shortfall:.1f})" for term, shortfall in closest)
+            yield f"Nearest misses: {misses}"

@@ -1,0 +1,64 @@
+"""The answers to `scan` and `compare`, each of which is one table."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from glmselect.results.display import Result, Section
+from glmselect.results.selection import Selection
+
+
+@dataclass(eq=False, repr=False)
+class Scan(Result):
+    """Each variable, or each of the best pairs, tested on its own."""
+
+    table: pl.DataFrame
+    title: str
+    #: How many tests there were in all, which `p_adjusted` allows for.
+    tests: int
+    notes: tuple[str, ...] = field(default=())
+
+    def sections(self) -> Iterator[Section]:
+        yield self.title
+        yield "The strongest:"
+        yield self.table.sort("p_value", -pl.col("statistic"), nulls_last=True).head(10)
+
+
+@dataclass(eq=False, repr=False)
+class Comparison(Result):
+    """Selections under several criteria. Index it by row number to get one of them."""
+
+    selections: tuple[Selection, ...]
+
+    def __getitem__(self, row: int) -> Selection:
+        return self.selections[row]
+
+    @property
+    def table(self) -> pl.DataFrame:
+        """A row for each combination. Criteria are not comparable between rows."""
+        rows = [
+            {kind: each.settings[kind] for kind in ("statistic", "penalty", "search")}
+            | {"size": len(each.terms), "criterion": each.criterion}
+            | {"terms": list(map(str, each.terms))}
+            for each in self.selections
+        ]
+        return pl.DataFrame(rows, schema_overrides={"terms": pl.List(pl.String)})
+
+    @property
+    def agreement(self) -> pl.DataFrame:
+        """Each term, with the share of the combinations that chose it."""
+        terms = pl.Series(
+            "term", [str(t) for each in self.selections for t in each.terms], pl.String
+        )
+        counts = terms.value_counts().sort("count", "term", descending=[True, False])
+        return counts.select("term", share=pl.col("count") / len(self.selections))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        first, *rest = (each.notes for each in self.selections)
+        return tuple(note for note in first if all(note in other for other in rest))
+
+    def sections(self) -> Iterator[Section]:
+        yield f"Selections for {self.selections[0].fit.predictor.response}"
+        yield self.table

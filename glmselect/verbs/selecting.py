@@ -1,0 +1,112 @@
+"""The verbs `select` and `compare`."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any, Unpack
+
+from glmselect.contracts.penalty import Penalty
+from glmselect.contracts.search import Search
+from glmselect.contracts.statistic import Statistic
+from glmselect.engine.loading import as_dataset
+from glmselect.engine.problem import Names, Question, pose
+from glmselect.engine.registry import registry
+from glmselect.engine.selector import Selector
+from glmselect.errors import InputError
+from glmselect.progress import Progress, ProgressOption
+from glmselect.results.report import Report
+from glmselect.results.selection import Selection
+from glmselect.results.tables import Comparison
+
+
+def select(
+    data: Any,
+    response: Any,
+    *,
+    statistic: str | Statistic = "robust",
+    penalty: str | Penalty = "mbic",
+    search: str | Search = "deep",
+    **options: Any,
+) -> Selection:
+    """Find the few terms that affect the response.
+
+    Args:
+        data: A Dataset, a path, a polars or pandas frame, or a 2-D array.
+        response: A column name, or a vector.
+        statistic: What a model gains: a name, text such as "name(option=1)", or an instance.
+        penalty: What a model costs, likewise.
+        search: Which models are tried, likewise.
+        options: Any other option of `compare`, such as `interactions`, `covariates` or `family`.
+    """
+    return compare(
+        data, response, statistics=[statistic], penalties=[penalty], searches=[search], **options
+    )[0]
+
+
+def compare(
+    data: Any,
+    response: Any,
+    *,
+    statistics: Sequence[str | Statistic] = ("robust",),
+    penalties: Sequence[str | Penalty] = ("mbic", "mbic2", "bic"),
+    searches: Sequence[str | Search] = ("deep",),
+    interactions: bool = False,
+    interact_with: Names = None,
+    hierarchy: bool = False,
+    max_terms: int | None = None,
+    window: float | None = None,
+    max_hours: float = 1.0,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: ProgressOption = None,
+    **question: Unpack[Question],
+) -> Comparison:
+    """Select under every combination of these statistics, penalties and searches.
+
+    Args:
+        data: A Dataset, a path, a polars or pandas frame, or a 2-D array.
+        response: A column name, or a vector.
+        statistics: Names or instances.
+        penalties: Names or instances.
+        searches: Names or instances.
+        interactions: Whether every pair of candidates is a candidate too.
+        interact_with: Covariates whose products with each candidate are candidates too.
+        hierarchy: Whether a pair needs both its main effects.
+        max_terms: The largest model. By default a quarter of the rows, between 5 and 100.
+        window: How far from a locus a marker may be and count as it: by default 10 cM or 1 Mb.
+        max_hours: The longest pass over all pairs that may be started.
+        seed: For anything random, such as permutations.
+        n_jobs: The number of threads for passes over large data. By default, every core.
+        progress: True or False for a bar, or a function of (stage, done, total).
+        question: `family`, `event`, `covariates`, `candidates`, `exclude`, `categorical`,
+            `offset` and `weights`.
+    """
+    measures, costs, walks = (
+        resolve_all(base, chosen)
+        for base, chosen in ((Statistic, statistics), (Penalty, penalties), (Search, searches))
+    )
+    if window is not None and not window > 0:
+        raise InputError(f"window must be positive, not {window!r}.")
+    problem = pose(
+        as_dataset(data),
+        response,
+        interactions=interactions,
+        interact_with=interact_with,
+        **question,
+    )
+    problem.candidates.check_cost(max_hours)
+    selections = []
+    with Progress(progress) as report:
+        for statistic in measures:
+            selector = Selector(problem, statistic, report)
+            for penalty, search in product(costs, walks):
+                run = selector.run(penalty, search, max_terms, hierarchy, seed)
+                settings = {"hierarchy": hierarchy, "max_terms": run.objective.max_terms}
+                selections.append(Selection.of(Report(run, window), **settings, seed=seed))
+    return Comparison(tuple(selections))
+
+
+def resolve_all(base: type[Any], chosen: Any) -> list[Any]:
+    listed = [chosen] if isinstance(chosen, str | base) else list(chosen)
+    if not listed:
+        raise InputError(f"Name at least one {base.kind}.")
+    return [registry().resolve(base, each) for each in listed]

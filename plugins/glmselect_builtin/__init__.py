@@ -1,0 +1,45 @@
+"""The built-in components. They register through the same hooks as any other plugin."""
+
+from glmselect.plugin import Family, Penalty, Reader, Search, Statistic, hookimpl
+from glmselect_builtin import families, penalties, robust, searches, statistics
+from glmselect_builtin.readers import rqtl, tables
+
+
+@hookimpl
+def glmselect_families() -> list[type[Family]]:
+    return [families.Bernoulli, families.Poisson, families.Gaussian]
+
+
+@hookimpl
+def glmselect_statistics() -> list[type[Statistic]]:
+    return [robust.Robust, statistics.LRT, statistics.Score, statistics.LLR]
+
+
+@hookimpl
+def glmselect_penalties() -> list[type[Penalty]]:
+    return [
+        penalties.MBIC,
+        penalties.BIC,
+        penalties.AIC,
+        penalties.MBIC2,
+        penalties.MAIC,
+        penalties.MAIC2,
+        penalties.EBIC,
+        penalties.Permutation,
+    ]
+
+
+@hookimpl
+def glmselect_searches() -> list[type[Search]]:
+    return [
+        searches.Deep,
+        searches.Forward,
+        searches.Backward,
+        searches.Stepwise,
+        searches.Exhaustive,
+    ]
+
+
+@hookimpl
+def glmselect_readers() -> list[type[Reader]]:
+    return [tables.Table, rqtl.RQtl]

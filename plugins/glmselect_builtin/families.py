@@ -1,0 +1,97 @@
+"""The distributions, each with its canonical link."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glmselect.plugin import Family, Flags, Floats
+
+
+@dataclass(frozen=True)
+class Bernoulli(Family):
+    """A binary outcome, by logistic regression."""
+
+    name = "bernoulli"
+    support = "0 or 1"
+    binary = True
+
+    def link(self, mean: Floats) -> Floats:
+        return np.log(mean) - np.log1p(-mean)
+
+    def mean(self, eta: Floats) -> Floats:
+        return np.exp(-np.logaddexp(0.0, -eta))
+
+    def evaluate(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        # Working with the odds against what was observed keeps precision under separation.
+        sign = 1.0 - 2.0 * y
+        odds = np.exp(eta * sign)
+        observed = 1.0 / (1.0 + odds)
+        odds *= observed
+        return np.log(observed), odds * -sign, odds * observed
+
+    def accepts(self, y: Floats) -> Flags:
+        return (y == 0) | (y == 1)
+
+    def sample(self, mean: Floats, rng: np.random.Generator) -> Floats:
+        return (rng.random(mean.shape) < mean).astype(float)
+
+
+@dataclass(frozen=True)
+class Poisson(Family):
+    """A count, by log-linear regression."""
+
+    name = "poisson"
+    support = "whole, non-negative"
+
+    def link(self, mean: Floats) -> Floats:
+        return np.log(mean)
+
+    def mean(self, eta: Floats) -> Floats:
+        return np.exp(eta)
+
+    def evaluate(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        # Measured from the perfect fit, so that large counts do not swamp small differences.
+        mean = np.exp(eta)
+        residual = y - mean
+        return y * (eta - np.log(np.maximum(y, 1.0))) + residual, residual, mean
+
+    def constant(self, y: Floats) -> Floats:
+        from scipy.special import gammaln, xlogy
+
+        return xlogy(y, y) - y - gammaln(y + 1)
+
+    def accepts(self, y: Floats) -> Flags:
+        return (y >= 0) & (y == np.floor(y))
+
+    def sample(self, mean: Floats, rng: np.random.Generator) -> Floats:
+        return rng.poisson(mean).astype(float)
+
+
+@dataclass(frozen=True)
+class Gaussian(Family):
+    """A continuous outcome, by least squares."""
+
+    name = "gaussian"
+    quadratic = True
+    has_scale = True
+
+    def link(self, mean: Floats) -> Floats:
+        return mean
+
+    def mean(self, eta: Floats) -> Floats:
+        return eta
+
+    def evaluate(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        residual = y - eta
+        return -0.5 * residual * residual, residual, np.ones(eta.shape)
+
+    def log_likelihood(self, y: Floats, eta: Floats, weights: Floats) -> float:
+        variance = max(np.square(y - eta) @ weights / len(y), 1e-300)
+        return float(0.5 * (np.log(weights).sum() - len(y) * (np.log(2 * np.pi * variance) + 1)))
+
+    def likelihood_ratio(self, drop: Floats, base_loglik: float, n: int) -> Floats:
+        # A perfect fit is only perfect up to rounding, and noise must not pick among such fits.
+        return -n * np.log(np.maximum(1 - drop / max(-2 * base_loglik, 1e-300), 1e-12))
+
+    def sample(self, mean: Floats, rng: np.random.Generator) -> Floats:
+        return rng.normal(mean)
