@@ -27,6 +27,7 @@ class Columns:
         self.panel_columns, self._effects = panel_columns, effects
         self.n_rows, self._split = data.n_rows, len(panel_columns)
         self._sources: list[ColumnSource] = []
+        self._described: dict[int, Effect] = {}
         if self._split:
             source = self.panel.source
             whole = np.array_equal(panel_columns, np.arange(source.n_columns))
@@ -78,8 +79,11 @@ class Columns:
         return self._effects[number - self._split]
 
     def effect(self, number: int) -> Effect:
-        centres = self.centres[self.starts[number] :][: self.widths[number]]
-        return replace(self._bare_effect(number), centres=tuple(centres.tolist()))
+        if number not in self._described:
+            centres = self.centres[self.starts[number] :][: self.widths[number]]
+            bare = self._bare_effect(number)
+            self._described[number] = replace(bare, centres=tuple(centres.tolist()))
+        return self._described[number]
 
     def effect_names(self) -> list[str]:
         return [str(self._bare_effect(number)) for number in range(len(self))]

@@ -33,33 +33,30 @@ class TermDesign:
             return np.empty((0, data.n_rows))
         effects = list(dict.fromkeys(effect for term in terms for effect in term.effects))
         columns, order, signs = self._locate(data, effects)
-        blocks = []
-        for term in terms:
-            places = [order[effect] for effect in term.effects]
-            _, first, second = columns.layout(*np.array([-1, *places])[-2:, None])
-            sign = np.prod([signs[effect] for effect in term.effects])
-            if len(places) == 2:
-                blocks.append(
-                    sign * columns.multiply(first, second, np.full(len(first), np.nan))[0]
-                )
-            else:
-                centred = columns.raw(second) - columns.centres[second, None]
-                blocks.append(sign * centred + np.array(term.effects[0].centres)[:, None])
-        matrix = np.concatenate(blocks)
+        pairs = np.array([[-1, *(order[effect] for effect in term.effects)][-2:] for term in terms])
+        _, first, second = columns.layout(*pairs.T)
+        matrix, product = np.empty((len(first), data.n_rows)), first >= 0
+        main = second[~product]
+        trained = np.array([centre for effect in order for centre in effect.centres])
+        centred = columns.raw(main) - columns.centres[main, None]
+        matrix[~product] = centred * signs[main, None] + trained[main, None]
+        first, second = first[product], second[product]
+        products = columns.multiply(first, second, np.full(len(first), np.nan))[0]
+        matrix[product] = products * (signs[first] * signs[second])[:, None]
         chosen = matrix[len(matrix) - len(self.fills) :]
         np.copyto(chosen, np.array(self.fills)[:, None], where=np.isnan(chosen))
         return matrix
 
     def _locate(
         self, data: Dataset, effects: list[Effect]
-    ) -> tuple[Columns, dict[Effect, int], dict[Effect, float]]:
+    ) -> tuple[Columns, dict[Effect, int], Floats]:
         panel = data.panel
         if self.positions is not None and panel and len(panel.names) != self.positions:
             raise InputError(
                 f"The model was fitted to an array of {self.positions:,} columns, "
                 f"but the new one has {len(panel.names):,}."
             )
-        if panel is not None:
+        if panel is not None and self.covariates:
             strata = panel.strata(np.arange(len(panel.owner)))
             data = data.with_traits(**{s.name: s for s in strata if s.name not in data.traits})
         known = panel.index if panel else {}
@@ -86,5 +83,6 @@ class TermDesign:
         centres = [at[2] for at in located.values()] + [c for e in tabular for c in e.centres]
         columns.centres = np.array(centres)
         order = {effect: place for place, effect in enumerate([*located, *tabular])}
-        signs = dict.fromkeys(tabular, 1.0) | {effect: at[1] for effect, at in located.items()}
+        signs = np.ones(len(centres))
+        signs[: len(located)] = [at[1] for at in located.values()]
         return columns, order, signs

@@ -79,7 +79,7 @@ def tidy_text(series: pl.Series) -> pl.Series:
 
 def as_numbers(series: pl.Series) -> Floats:
     """A numeric column as floats with NaN for missing. Refuses text and infinities."""
-    numbers = series.cast(pl.Float64, strict=False) if is_numeric(series) else _parsed(series)
+    numbers = series if series.dtype == pl.Float64 else _parsed(series)
     values = numbers.to_numpy(writable=True)
     if np.isinf(values).any():
         raise infinite(series.name, values)
@@ -87,6 +87,8 @@ def as_numbers(series: pl.Series) -> Floats:
 
 
 def _parsed(series: pl.Series) -> pl.Series:
+    if is_numeric(series):
+        return series.cast(pl.Float64)
     text = series.cast(pl.String)
     numbers = text.cast(pl.Float64, strict=False)
     unread = numbers.is_null() & text.is_not_null()
@@ -119,7 +121,7 @@ def as_levels(series: pl.Series) -> tuple[pl.Series, tuple[str, ...]]:
     """A column as text, and its levels in order. Spellings that differ only in case are merged."""
     if is_numeric(series):
         values = series.drop_nulls().unique().sort().to_list()
-        names = {value: _spell(value) for value in values}
+        names = {value: spell(value) for value in values}
         text = pl.Series(series.name, [names.get(value) for value in series], pl.String)
         return text, tuple(names.values())
     text = series.cast(pl.String)
@@ -139,7 +141,7 @@ def _alphabetical(level: str) -> tuple[str, str]:
     return level.casefold(), level
 
 
-def _spell(value: object) -> str:
+def spell(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value)

@@ -57,11 +57,16 @@ class Estimation:
         return Profile(self.reported, self.basis.transform[:, place])
 
 
-def estimate(outcome: Outcome, columns: Floats, intercept: bool = True) -> Estimation:
-    """Fit an intercept, if asked for, and `columns` (columns x rows)."""
+def estimate(
+    outcome: Outcome, columns: Floats, intercept: bool = True, eta: Floats | None = None
+) -> Estimation:
+    """Fit an intercept, if asked for, and `columns` (columns x rows), starting near `eta`."""
     basis = whiten(columns, intercept)
     family = outcome.response.family
-    plain = Regression(family, outcome.y, outcome.weights, outcome.offset, basis.columns)
+    guess = None if eta is None else basis.columns @ (eta - outcome.offset) / len(eta)
+    plain = Regression(
+        family, outcome.y, outcome.weights, outcome.offset, basis.columns, guess=guess
+    )
     information = plain.information(plain.base_fit.weight)
     runaway = runaway_directions(plain, information)
     if not len(runaway):

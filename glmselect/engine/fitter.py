@@ -1,5 +1,6 @@
 """Fits the models of one regression, remembers them, and screens the moves from any of them."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -102,6 +103,27 @@ class Fitter:
             self.progress("Fitting models", len(known))
         return Fits(regression, drops, coef, self.pool.design, indices)
 
+    def extend(self, model: Model, moves: Moves, place: int) -> Model:
+        """Add a one-column term to a least-squares model by a rank-one update, without a fit."""
+        term = self.pool.terms.item(place)
+        at = bisect_left(model, term)
+        larger = (*model[:at], term, *model[at:])
+        if larger not in self._known:
+            coef = moves.screen.one_step(slice(place, place + 1))[0]
+            at += len(self.base.coef)
+            coef[at], coef[at + 1 :] = coef[-1], coef[at:-1].copy()
+            self._known[larger] = self._known[model][0] + moves.gains.item(place), coef
+        return larger
+
+    def second_opinion(self, model: Model, moves: Moves, places: Ints) -> Floats:
+        """The gains of these one-column terms after two Newton steps, where a score test takes one."""
+        shared = self.pool.columns(model)
+        indices = np.empty((len(places), len(shared) + 1), np.int64)
+        indices[:, :-1], indices[:, -1] = shared, self.pool.starts[places]
+        start = moves.screen.one_step(indices[:, -1])
+        loglik = self.regression.fit(self.pool.design, indices, start, np.inf)[1]
+        return 2 * (loglik - self.base.loglik) - self.drop(model)
+
     def forget(self, models: Sequence[Model]) -> None:
         for model in filter(None, models):
             self._known.pop(model, None)
@@ -111,9 +133,10 @@ class Fitter:
         if self._outside is None:
             self._outside = self._fill_pool()
         moves = self._screen(model)
+        residuals = _residuals(self._state(model)[1]) if self._outside else np.empty(0)
         for outside in self._outside:
             inside = moves.gains[(self.pool.terms >= self.candidates.count) == outside.pairs]
-            if inside.max(initial=0.0) < outside.ceiling(_residuals(moves.screen.state)):
+            if inside.max(initial=0.0) < outside.ceiling(residuals):
                 self._sweep(outside, model)
                 moves = self._screen(model)
         return moves
@@ -149,26 +172,30 @@ class Fitter:
 
     def _sweep(self, outside: Outside, model: Model) -> None:
         if model not in outside.passes:
-            _, columns, state = self._state(model)
+            columns, state = self._state(model)
             leaders = outside.sweep(self.candidates, columns, state, KEEP, self.progress)
             outside.passes[model] = _residuals(state), leaders.threshold
             self.pool.add(np.sort(leaders.terms))
 
-    def _state(self, model: Model) -> tuple[Ints, Floats, State]:
+    def _state(self, model: Model) -> tuple[Floats, State]:
         self.drop(model)
         base, design = self.regression.base, self.pool.design
         indices = np.array(self.pool.columns(model), np.int64)
         coef = self._known[model][1][: len(base) + len(indices)]
         state = self.regression.state_at(coef, design, indices)
-        return indices, np.concatenate([base, design.columns(indices)]), state
+        return np.concatenate([base, design.columns(indices)]), state
 
     def _screen(self, model: Model) -> Moves:
         pool, moves = self.pool, self._moves.get(model)
         if moves is not None and len(moves.gains) == len(pool):
             return moves
-        indices, columns, state = self._state(model)
-        fixed = self._fixed_products(indices, state) if self.regression.family.quadratic else None
-        screen = Screen(pool.design, columns, state, fixed)
+        if self.regression.family.quadratic:
+            screen = self._updated_screen(model)
+        else:
+            columns, state = self._state(model)
+            weighted = columns * state.weight
+            products = column_products(pool.design, state.weight, state.score[None], weighted)
+            screen = Screen(pool.design, state.coef, state.weight, weighted @ columns.T, products)
         gains = np.where(screen.variance < np.inf, screen.gain, -1.0)
         if not pool.narrow:
             gains = gains[pool.starts]
@@ -181,21 +208,27 @@ class Fitter:
         moves = self._moves[model] = Moves(screen, gains)
         return moves
 
-    def _fixed_products(self, indices: Ints, state: State) -> Floats:
+    def _updated_screen(self, model: Model) -> Screen:
         """Least squares keeps its weights, so a move needs one new row of products, not all."""
+        self.drop(model)
+        indices, first = self.pool.columns(model), len(self.base.coef)
         design, base, known = self.pool.design, self.base, self._products
         if -1 not in known or known[-1].shape[1] != len(design.factors):
             known.clear()
             weighted = self.regression.base * base.weight
             known[-1] = column_products(design, base.weight, base.score[None], weighted)
-        if new := [column for column in indices.tolist() if column not in known]:
+            self._base_gram = weighted @ self.regression.base.T
+        if new := [column for column in indices if column not in known]:
             rows = column_products(design, base.weight, design.columns(np.array(new)) * base.weight)
             known.update(zip(new, rows[1:, None]))
-        products = np.concatenate([known[-1], *(known[column] for column in indices.tolist())])
-        change = state.coef.copy()
-        change[: len(base.coef)] -= base.coef
+        products = np.concatenate([known[-1], *(known[column] for column in indices)])
+        coef = self._known[model][1][: first + len(indices)]
+        change = coef.copy()
+        change[:first] -= base.coef
         products[1] -= change @ products[2:]
-        return products
+        gram = np.empty((len(coef), len(coef)))  # only its lower triangle is read
+        gram[:first, :first], gram[first:] = self._base_gram, products[2:, indices].T
+        return Screen(design, coef, base.weight, gram, products)
 
 
 def _residuals(state: State) -> Floats:

@@ -17,6 +17,8 @@ from glmselect.data.terms import Term
 from glmselect.engine.fitter import Fitter, Moves
 
 BATCH = 32
+#: With more hopeful moves than this, a second Newton step thins them out before any is fitted.
+CROWD = 8
 BATCH_CELLS = 1 << 22
 REMEMBERED = 100_000
 
@@ -46,7 +48,12 @@ class Objective:
         self._pool, self._candidates = fitter.pool, fitter.candidates
         self._free_rows = space.n - len(fitter.base.coef)
         self._exact = fitter.regression.family.quadratic
+        # A probability cannot pass 1, so a separated model is not raced against all its equals.
+        bounded = getattr(fitter.regression.family, "binary", False)
+        self._largest_drop = max(-2 * fitter.base.loglik - 5e-4, 0.0) if bounded else np.inf
+        self._most = measure.from_drop(np.array([self._largest_drop])).item() if bounded else np.inf
         self._costs: dict[tuple[int, int, int], float] = {}
+        self._best_additions: dict[tuple[Model, int], Model | None] = {}
         #: The criterion of every model that has been fitted.
         self.visited: dict[Model, float] = {(): 0.0}
 
@@ -118,7 +125,34 @@ class Objective:
         return min(zip(self.criteria(smaller, model), smaller))[1] if smaller else None
 
     def best_addition(self, model: Model) -> Model | None:
-        return next(iter(self.additions(model)), None)
+        key = model, len(self._pool)
+        if key not in self._best_additions:
+            updated = self._by_update(model)
+            self._best_additions[key] = updated or next(iter(self.additions(model)), None)
+        return self._best_additions[key]
+
+    def _by_update(self, model: Model) -> Model | None:
+        """The best addition where the screen is exact and the drop is all that counts."""
+        if (
+            not self._exact
+            or self.measure.from_fits
+            or self.hierarchy
+            or len(model) >= self.max_terms
+        ):
+            return None
+        moves = self.fitter.moves(model)
+        if not (self._pool.narrow and len(self._pool)):
+            return None
+        gains = self.measure.from_drop(moves.gains + self.fitter.drop(model))
+        criteria = self._addition_costs(model)[self._pool.kind] - gains
+        criteria[moves.gains < 0] = np.inf
+        place = int(criteria.argmin())
+        if criteria[place] == np.inf:
+            return None
+        larger = self.fitter.extend(model, moves, place)
+        self.visited.setdefault(larger, criteria.item(place))
+        self.fitter.progress("Fitting models", len(self.visited))
+        return larger
 
     def additions(
         self, model: Model, count: int = 1, margin: float = 0.0, bar: float = np.inf
@@ -142,8 +176,16 @@ class Objective:
             gains, hopes = self._bring_parents(model, gains, hopes, costs)
         costs[moves.gains < 0] = np.inf
         costs += self._discount(model)
-        drops = np.maximum([gains, hopes], 0.0) + self.fitter.drop(model)
-        expected, hoped = costs - self.measure.from_drop(drops)
+        expected, hoped = self._prospects(costs, self.fitter.drop(model), gains, hopes)
+        if not (self._exact or self.hierarchy):
+            doubtful = (hoped < _limit(expected, count, margin, bar)) & (self._pool.widths == 1)
+            if CROWD < len(places := doubtful.nonzero()[0]) < BATCH_CELLS // self.space.n:
+                better = self.fitter.second_opinion(model, moves, places)
+                trusted = better > 0.5 * gains[places]  # otherwise the first step overshot
+                places, better = places[trusted], better[trusted]
+                hopes = better + np.abs(better - gains[places]) + 0.05
+                sharper = self._prospects(costs[places], self.fitter.drop(model), better, hopes)
+                expected[places], hoped[places] = sharper
 
         def larger(place: int) -> Model:
             term = terms.item(place)
@@ -151,7 +193,7 @@ class Objective:
                 model, term, *(self._candidates.parents(term) if self.hierarchy else ())
             )
 
-        return self._race(expected, hoped, larger, model, count, margin, bar)
+        return self._race(expected, hoped, costs, larger, model, count, margin, bar)
 
     def best_swap(self, model: Model) -> Model | None:
         leavers = self.removable(model)
@@ -184,14 +226,22 @@ class Objective:
         costs[bent] = np.inf
         costs = costs[:, self._pool.kind]
         costs[:, moves.gains < 0] = np.inf
-        drops = np.maximum([gains, hopes], 0.0) + remaining[:, None]
-        expected, hoped = (costs - self.measure.from_drop(drops)).reshape(2, -1)
+        expected, hoped = self._prospects(costs, remaining[:, None], gains, hopes).reshape(2, -1)
 
         def swapped(place: int) -> Model:
             return with_term(rests[place // len(terms)], terms.item(place % len(terms)))
 
-        found = self._race(expected, hoped, swapped, model, 1, 0.0, bar)
+        found = self._race(expected, hoped, costs.ravel(), swapped, model, 1, 0.0, bar)
         return found, [rest for rest, is_bent in zip(rests, bent.tolist()) if is_bent]
+
+    def _prospects(
+        self, costs: Floats, drop: Floats | float, gains: Floats, hopes: Floats
+    ) -> Floats:
+        """The criteria that moves would have with their expected gains, and with their hopes."""
+        drops = np.array([gains, hopes])
+        np.maximum(drops, 0.0, out=drops)
+        drops += drop
+        return costs - self.measure.from_drop(np.minimum(drops, self._largest_drop, out=drops))
 
     def _addition_costs(self, model: Model) -> Floats:
         """The cost of the model with one more term of each kind in the pool."""
@@ -244,33 +294,44 @@ class Objective:
         self,
         expected: Floats,
         hoped: Floats,
+        costs: Floats,
         build: Callable[[int], Model],
         near: Model,
         count: int,
         margin: float,
         bar: float,
     ) -> list[Model]:
-        if not len(expected):
-            return []
-        rank = min(count, len(expected)) - 1
-        limit = min(bar, (np.partition(expected, rank)[rank] if rank else expected.min()) + margin)
+        limit, rank, cut = _limit(expected, count, margin, bar), count - 1, bar
         found: list[tuple[float, Model]] = []
-        surprise = 0.0
+        surprise, untried = 1.0, np.isfinite(expected)
         while len(places := _lowest(hoped, limit + TIE)):
             models = [build(place) for place in places.tolist()]
             criteria = self.criteria(models, near)
-            # When a move beats its own hope, the others' hopes are too modest as well.
-            surprise = max(surprise, (hoped[places] - criteria).max())
-            hoped[places] = np.inf
             found = sorted([*found, *zip(criteria, models)])
-            cut = min(bar, found[rank][0] + margin) if rank < len(found) else bar
-            limit = cut + 3 * surprise
+            limit = cut = min(bar, found[rank][0] + margin) if rank < len(found) else bar
+            # When a move beats its own hope, the others' hopes are too modest as well.
+            beaten = (expected[places] - criteria) / (expected[places] - hoped[places] + 0.1)
+            untried[places], hoped[places] = False, np.inf
+            if (most := beaten.max()) > 1 and surprise < 20:
+                surprise *= 1.5 * most
+                room = expected[untried] - hoped[untried] + 0.1
+                hoped[untried] = np.maximum(
+                    expected[untried] - 1.5 * most * room, costs[untried] - self._most
+                )
         kept = [model for value, model in found if value < bar and value <= cut]
         return list(dict.fromkeys(kept))
 
 
+def _limit(expected: Floats, count: int, margin: float, bar: float) -> float:
+    """The criterion that a move must hope for, if expectations come true."""
+    if count > len(expected):
+        return bar
+    last = np.partition(expected, count - 1)[count - 1] if count > 1 else expected.min()
+    return min(bar, last + margin)
+
+
 def _lowest(values: Floats, limit: float) -> Ints:
-    places = np.flatnonzero(values < limit)
+    places = (values < limit).nonzero()[0]
     if len(places) > BATCH:
         places = places[np.argpartition(values[places], BATCH)[:BATCH]]
     return places

@@ -16,6 +16,8 @@ from glmselect.engine.objective import Objective, with_term, without
 #: Models whose criterion is this far behind the best hold too little weight to matter.
 MARGIN = 12.0
 SUPPORT = 0.95
+#: Holding the other terms fixed makes a place look surer than it is, so weights are flattened.
+BLUR = 2 / 3
 #: Half the width of the window in which a locus counts as found, in each unit of a map.
 WINDOWS = {"cM": 10.0, "bp": 1e6}
 
@@ -26,11 +28,18 @@ def weights_of(criteria: list[float]) -> Floats:
 
 
 def rivals(objective: Objective, rest: Model) -> tuple[Ints, Floats]:
-    """The terms that could join `rest`, with their probabilities. Joining none takes the remainder."""
-    bar = objective.criterion(rest) + MARGIN / 2
-    models = objective.additions(rest, margin=MARGIN, bar=bar)
+    """The terms that could join `rest`, with their probabilities. Joining none takes the remainder.
+
+    The penalty's prior was set before any locus was known. A trait that has shown several is
+    likely to have another, so each two terms in `rest` add those first odds once more.
+    """
+    bonus = 2 * np.log(1 + len(rest) / 2)
+    models = objective.additions(
+        rest, margin=MARGIN, bar=objective.criterion(rest) + bonus + MARGIN / 2
+    )
     terms = [max(set(model).difference(rest)) for model in models]
-    return np.array(terms, np.int64), weights_of(objective.criteria([rest, *models]))[1:]
+    criteria = [objective.criterion(rest) + bonus, *objective.criteria(models)]
+    return np.array(terms, np.int64), weights_of(criteria)[1:]
 
 
 class Locus(NamedTuple):
@@ -63,7 +72,7 @@ class Placer:
                 locus = Locus(term, 1.0, [self._interval(self._markers(np.array([term]))[:, 1])])
             if locus is not None:
                 found.append(locus)
-        while len(model) < objective.max_terms:
+        while 0 < len(model) < objective.max_terms:
             locus = self._place(*rivals(objective, model), None)
             if locus is None:
                 break
@@ -94,9 +103,13 @@ class Placer:
         terms, weights, markers = terms[mapped], weights[mapped], markers[mapped]
         if not len(terms):
             return None
-        held = self._near(markers, markers, self.window) @ weights
+        near, blurred = self._near(markers, markers, self.window), weights**BLUR
+        held, central = near @ weights, near @ blurred / blurred.sum()
         # Among windows that hold nearly the same weight, the likeliest marker is the better centre.
-        best = int(np.argmax(np.where(held >= held.max() - 0.03, weights, -1.0)))
+        best = int(np.argmax(np.where(central >= central.max() - 0.015, weights, -1.0)))
+        # Where markers are dense, one that is likelier than all the rest needs no such smoothing.
+        if weights.max() > 0.5 and self._is_dense(markers[weights.argmax()]):
+            best = int(weights.argmax())
         region = self._near(markers[best, None], markers, np.inf)[0]
         # A selected term stays if its chromosome is likely, however vague its place. A new one
         # must be likely where it stands.
@@ -108,9 +121,17 @@ class Placer:
         intervals = [self._interval(column) for column in support.T if column[0] >= 0]
         return Locus(int(terms[best]), min(float(held[best]), 1.0), intervals)
 
+    def _along(self, marker: int) -> Floats:
+        return self.map.positions[self.map.groups[self.map.chromosomes[marker]]]
+
+    def _is_dense(self, markers: Ints) -> bool:
+        """Whether each marker's window holds more than the marker and two neighbours."""
+        distances = (np.abs(self._along(m) - self.map.positions[m]) for m in markers[markers >= 0])
+        return all((distance <= self.window).sum() > 3 for distance in distances)
+
     def _interval(self, markers: Ints) -> tuple[float, float]:
         """A gene may lie anywhere up to the next marker, so the interval reaches that far."""
-        along = self.map.positions[self.map.groups[self.map.chromosomes[markers[0]]]]
+        along = self._along(markers[0])
         low, high = self.map.positions[markers].min(), self.map.positions[markers].max()
         return float(along[along < low].max(initial=along[0])), float(
             along[along > high].min(initial=along[-1])

@@ -75,15 +75,16 @@ def read_response(
             f"The {chosen.name} family needs two values, but {name!r} has {len(levels):,}: "
             f"{listing(levels)} ({rarest} is in row {rows[(text == rarest).arg_true()[0]] + 1})."
         )
-    ends = used.gather([int(y.argmin()), int(y.argmax())]) if numeric else used
-    levels = _event_last(values.as_levels(ends)[1], event)
-    response = Response(name, chosen, levels)
     if numeric:
-        y = (y == (y.max() if levels == values.as_levels(ends)[1] else y.min())).astype(float)
+        ends = int(y.argmin()), int(y.argmax())
+        ascending = tuple(values.spell(used[place]) for place in ends)
+        levels = _event_last(ascending, event)
+        y = (y == y[ends[levels == ascending]]).astype(float)
     else:
-        y = np.array(response.encode(used))
+        levels = _event_last(values.as_levels(used)[1], event)
+        y = values.level_numbers(used, levels).copy()
     notes.append(f"The event is {name} = {levels[1]} ({int(y.sum()):,} of {len(y):,}).")
-    return response, y, notes
+    return Response(name, chosen, levels), y, notes
 
 
 def _has_two_values(y: Floats) -> bool:
@@ -104,7 +105,7 @@ def _event_last(levels: tuple[str, ...], event: object) -> tuple[str, ...]:
     if event is None:
         negated = second in (first.join((prefix, "")) for prefix in ("no ", "not ", "non", "non-"))
         return levels[::-1] if first in EVENTS or second in NON_EVENTS or negated else levels
-    wanted = values.as_levels(pl.Series([event]))[1][0].casefold()
+    wanted = values.spell(event).casefold()
     if wanted not in (first, second):
         raise unknown("level of the response", event, levels)
     return levels[::-1] if wanted == first else levels

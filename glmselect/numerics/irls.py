@@ -100,7 +100,7 @@ class Regression:
 
     def information(self, weight: Floats) -> Floats:
         """X'WX of the base columns."""
-        block, gram = _scratch(size := len(self.base))
+        block, gram = _scratch(size := len(self.base), len(weight))
         ones = np.ones(len(weight))
         kernels.accumulate(self.base, *NO_DESIGN, NO_COLUMNS[0], ones, weight, weight, block, gram)
         lower = np.tril(gram[:size, :size])
@@ -137,7 +137,14 @@ class Regression:
             np.inf if self.family.quadratic else tolerance * self._unit,
         )
         model = (self.base, *design, columns)
-        workspace = (coef, step, loglik, *limits, *_scratch(size), np.empty((size, size)))
+        workspace = (
+            coef,
+            step,
+            loglik,
+            *limits,
+            *_scratch(size, len(self.y)),
+            np.empty((size, size)),
+        )
         with np.errstate(all="ignore"):
             for _ in range(MAX_ITERATIONS):
                 kernels.predictors(*model, self.offset, coef, active, eta)
@@ -152,5 +159,5 @@ class Regression:
         return coef, loglik, converged
 
 
-def _scratch(size: int) -> tuple[Floats, Floats]:
-    return np.zeros((size + 4, kernels.CHUNK)), np.empty((size + 1, size + 3))
+def _scratch(size: int, n: int) -> tuple[Floats, Floats]:
+    return np.zeros((size + 4, min(n, kernels.CHUNK))), np.empty((size + 1, size + 3))

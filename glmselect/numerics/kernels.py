@@ -126,6 +126,22 @@ def accumulate(
 
 
 @kernel
+def _reach(block: Floats, step: Floats, size: int, n: int) -> float:
+    """The squared length of a step's change to the predictors of the rows left in `block`."""
+    count, change = min(n, CHUNK), block[len(block) - 1]
+    for i in range(count):
+        change[i] = 0.0
+    for j in range(size):
+        x, b = block[j], step[j]
+        for i in range(count):
+            change[i] += b * x[i]
+    total = 0.0
+    for i in range(count):
+        total += change[i] * change[i]
+    return total
+
+
+@kernel
 def newton(
     base: Floats,
     rows: Floats,
@@ -179,11 +195,13 @@ def newton(
                 delta[j] = 0.0
                 for m in range(j + 1):
                     delta[m] += whitened * root[j, m]
-            for j in range(size):
-                b[j] += delta[j]
-            loglik[model] = total
-            if decrement < tolerance:
-                loglik[model] += 0.5 * decrement  # what the last step gains, to third order
+            done = decrement < tolerance
+            # The last step is taken unseen, which is safe unless separation lets it move rows far.
+            if not done or tolerance == np.inf or _reach(block, delta, size, len(prior)) < 1.0:
+                for j in range(size):
+                    b[j] += delta[j]
+            loglik[model] = total + 0.5 * decrement * done  # right to third order
+            if done:
                 continue
         active[remaining] = model
         remaining += 1

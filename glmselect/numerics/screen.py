@@ -10,7 +10,7 @@ import numpy as np
 
 from glmselect.arrays import Floats, Ints
 from glmselect.numerics import kernels
-from glmselect.numerics.irls import Design, State
+from glmselect.numerics.irls import Design
 from glmselect.numerics.linear import inverse_root
 
 #: V is a difference, so it is trusted down to a larger share than a Cholesky pivot is.
@@ -34,31 +34,34 @@ def score_gains(score: Floats, squares: Floats, explained: Floats) -> tuple[Floa
 
 
 class Screen:
-    """Every column's score test at the fit `state` of the model with these `columns`.
+    """Every column's score test at one model's fit.
 
-    `products` holds z'Wz, U and X'Wz for every z, if the caller already has them.
+    `information` is the model's X'WX, and `products` holds z'Wz, U and X'Wz for every column z.
     """
 
     def __init__(
-        self, design: Design, columns: Floats, state: State, products: Floats | None = None
+        self, design: Design, coef: Floats, weight: Floats, information: Floats, products: Floats
     ) -> None:
-        self.design, self.state = design, state
-        weighted = columns * state.weight
-        if products is None:
-            products = column_products(design, state.weight, state.score[None], weighted)
-        self._root = inverse_root(weighted @ columns.T)
+        self.design, self.coef, self.weight = design, coef, weight
+        self._root = inverse_root(information)
         self._explained = self._root @ products[2:]
         self.score = products[1]
         self.gain, self.variance = score_gains(self.score, products[0], self._explained)
 
+    def one_step(self, columns: Ints | slice) -> Floats:
+        """The coefficients after one Newton step, with each of these columns added last."""
+        added = self.score[columns] / self.variance[columns]
+        others = self.coef - (self._explained[:, columns] * added).T @ self._root
+        return np.concatenate([others, added[:, None]], axis=1)
+
     def joint_gains(self, groups: Ints) -> Floats:
         """The gain from adding each row of `groups`, several columns at once."""
         gains = np.empty(len(groups))
-        step = max(1, (1 << 20) // (groups.shape[1] * len(self.state.weight)))
+        step = max(1, (1 << 20) // (groups.shape[1] * len(self.weight)))
         for start in range(0, len(groups), step):
             some = groups[start : start + step]
             z, explained = self.design.columns(some), self._explained.T[some]
-            squares = (z * self.state.weight) @ z.mT
+            squares = (z * self.weight) @ z.mT
             scale = 1 / np.sqrt(np.maximum(np.einsum("gii->gi", squares), 1e-300))
             variance = (squares - explained @ explained.mT) * scale[:, None] * scale[:, :, None]
             sizes, directions = np.linalg.eigh(variance)
@@ -70,12 +73,13 @@ class Screen:
 
     @cached_property
     def _errors(self) -> Floats:
-        return np.maximum(np.sqrt(np.einsum("ij,ij->j", self._root, self._root)), 1e-150)
+        errors = np.sqrt(np.einsum("ij,ij->j", self._root, self._root))
+        return np.where(errors > 0, errors, np.inf)
 
     @cached_property
     def wald(self) -> Floats:
         """The signed root of the deviance that dropping each of the model's columns would lose."""
-        return self.state.coef / self._errors
+        return self.coef / self._errors
 
     def swaps(self, first: int) -> tuple[Floats, Floats]:
         """Each column's gain in place of each of the model's columns from `first` on.

@@ -84,7 +84,8 @@ class Report:
         fills = columns.centres[second]
         chosen = pool.design.columns(pool.indices([self.model])[0])
         chosen[first < 0] += fills[first < 0, None]
-        fills[first >= 0] = columns.multiply(first[first >= 0], second[first >= 0])[1]
+        products = chosen[first >= 0]
+        fills[first >= 0] = products.mean(axis=1)  # a filled value is that mean, so it is unchanged
         panel = columns.panel
         design = TermDesign(
             tuple(Term((problem.covariates.effect(e),)) for e in range(len(problem.covariates))),
@@ -93,7 +94,9 @@ class Report:
             len(panel.names) if panel.positional else None,
         )
         outcome = problem.outcome
-        estimation = estimate(outcome, np.concatenate([problem.covariate_values, chosen]))
+        fitter = self.objective.fitter
+        eta = fitter.fit([self.model]).eta[0] if fitter.regression is problem.regression else None
+        estimation = estimate(outcome, np.concatenate([problem.covariate_values, chosen]), eta=eta)
         predictor = Predictor(outcome.response, design, outcome.offset_name)
         return Fit.of(estimation, predictor, selected=bool(self.model))
 

@@ -25,7 +25,7 @@ def slides_study(family: str, **options: Any) -> Study:
     settings: dict[str, Any] = {
         "statistics": ["score", "llr", "lrt"],
         "penalties": ["bic", "mbic"],
-        "searches": ["forward"],
+        "searches": ["forward(overshoot=2)"],
         "max_terms": 30,
     }
     return study(slides(family), **settings | options)

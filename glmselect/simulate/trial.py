@@ -91,19 +91,23 @@ class Trial:
                 [], {}, np.full(len(training.mean), level), np.full(len(new.mean), level)
             )
             return [self._judge(nothing, training, new)] * len(self.methods)
-        answers = self._answers(training.data, new.data, int(rng.integers(1 << 31)))
-        return [self._judge(answer, training, new) for answer in answers]
+        return list(self._methods(training, new, int(rng.integers(1 << 31))))
 
-    def _answers(self, data: Dataset, new: Dataset, seed: int) -> Iterator[Answer]:
+    def _methods(self, training: Sample, new: Sample, seed: int) -> Iterator[list[float]]:
+        data = training.data
         for family in self.families:
             problem = pose(
                 data, "y", interactions=self.interactions, family=family, **self.question
             )
+            judged: dict[tuple[int, ...], list[float]] = {}
             for statistic in self.statistics:
                 selector = Selector(problem, statistic, Progress())
                 for penalty, search in product(self.penalties, self.searches):
                     run = selector.run(penalty, search, self.max_terms, self.hierarchy, seed)
-                    yield self._answer(Report(run, self.window), new)
+                    if self.loci or run.model not in judged:  # methods often agree
+                        answer = self._answer(Report(run, self.window), new.data)
+                        judged[run.model] = self._judge(answer, training, new)
+                    yield judged[run.model]
 
     def _answer(self, report: Report, new: Dataset) -> Answer:
         fit, term = report.fit, report.candidates.term

@@ -15,8 +15,9 @@ import numpy as np
 from glmselect.plugin import Fits, Floats, Measure, Models, Regression, Statistic, kernel
 from glmselect_builtin.statistics import family_of
 
-#: The score test at which missingness is taken to follow the trait (p = 0.1).
-INFORMATIVE = 2.7
+#: Missingness is allowed for if the test that it follows the trait is conclusive (p = 0.001), or is
+#: suggestive (p = 0.1) and the typed rows are noisy enough to inflate every test.
+CONCLUSIVE, SUGGESTIVE, HARMFUL = 10.8, 2.7, 1.05
 #: Past this robust gain a column is beyond doubt, and the rest of its gain counts in full. A huge
 #: effect makes its own rows look noisy, and that must not decide among the markers of its locus.
 BEYOND_DOUBT = 50.0
@@ -36,8 +37,9 @@ class Robust(Statistic):
         wider = data.widened(data.filled_share)
         if wider is data or not wider.base_fit.converged:
             return data
-        drop = np.array([2 * (wider.base_fit.loglik - data.base_fit.loglik)])
-        if drop[0] / (1.0 if family_of(data).binary else _dispersion(data)) < INFORMATIVE:
+        dispersion = 1.0 if family_of(data).binary else _dispersion(data)
+        evidence = 2 * (wider.base_fit.loglik - data.base_fit.loglik) / dispersion
+        if evidence < (SUGGESTIVE if _extremes_typed(data) else CONCLUSIVE):
             return data
         note = (
             "Missing values follow the response, so the tests allow for each row's share of them. "
@@ -60,14 +62,24 @@ class Robust(Statistic):
         fit = data.base_fit
         root_weight = np.sqrt(np.maximum(fit.weight, 1e-300))
         base = np.ascontiguousarray(np.linalg.qr((data.base * root_weight).T)[0].T)
-        residuals = fit.score / root_weight
+        residuals, extremes = fit.score / root_weight, _extremes_typed(data)
+        emphasis = np.ones(n) if family.has_scale else fit.weight / fit.weight.mean()
 
         def from_fits(fits: Fits) -> Floats:
             gains = from_drop(fits.drop)
-            _discount(gains, fits.columns * root_weight, base, residuals)
+            _discount(gains, fits.columns * root_weight, base, residuals, emphasis, extremes)
             return gains
 
         return Measure(from_drop, from_fits)
+
+
+def _extremes_typed(data: Regression) -> bool:
+    """Whether the rows with the fewest missing values have the largest residuals."""
+    if data.filled_share is None:
+        return False
+    fit, typed = data.base_fit, 1 - data.filled_share
+    noise = np.square(fit.score)
+    return bool(typed @ noise * fit.weight.sum() > HARMFUL * (typed @ fit.weight) * noise.sum())
 
 
 def _dispersion(data: Regression, eta: Floats | None = None, columns: int = 0) -> float:
@@ -107,12 +119,20 @@ def _in_dispersions(models: Models) -> Callable[[Floats], Floats]:
 
 
 @kernel
-def _discount(gains: Floats, columns: Floats, base: Floats, residuals: Floats) -> None:
+def _discount(
+    gains: Floats,
+    columns: Floats,
+    base: Floats,
+    residuals: Floats,
+    emphasis: Floats,
+    extremes: bool,
+) -> None:
     """Lower each model's gain where a column owes its part to a few noisy rows.
 
     `columns` (overwritten), the orthonormal `base` and `residuals` are the base fit's least-squares
     problem. Its columns are taken best first, so the result depends on the model alone. Each is
     tested twice: with the pooled variance, and with that of the rows which carry the column.
+    `emphasis` is each row's weight in the pooled variance.
     """
     size, n = columns.shape[1], columns.shape[2]
     r, lengths, pooled, own = np.empty(n), np.empty(size), np.empty(size), np.empty(size)
@@ -134,25 +154,10 @@ def _discount(gains: Floats, columns: Floats, base: Floats, residuals: Floats) -
             if best < 0:
                 break
             z, lengths[best] = block[best], 0.0
-            score = length = fourth = noise = squares = 0.0
-            for i in range(n):
-                z2, r2 = z[i] * z[i], r[i] * r[i]
-                score += z[i] * r[i]
-                length += z2
-                fourth += z2 * z2
-                noise += z2 * r2
-                squares += r2
-            # Both are likelihood ratios of a t test, on all n rows and on the effective number
-            # of carriers. They agree when the column weighs all rows alike.
-            carriers, studentised = length * length / fourth, score * score / noise
-            pooled[taken] = -(n - 1.5) * np.log(max(1 - best_gain / squares, 1e-12))
-            unexplained = max(1 - studentised / carriers, 1e-3)
-            own[taken] = max(studentised, -(carriers - 1.5) * np.log(unexplained))
-            if unexplained == 1e-3 and carriers > 10:
-                own[taken] = pooled[taken]
+            pooled[taken], own[taken] = _two_tests(z, r, emphasis, extremes)
             total += pooled[taken]
             taken += 1
-            _subtract(r, z, score / length)
+            length = _dot(z, z)
             for j in range(size):
                 if lengths[j] > 0:
                     _subtract(block[j], z, _dot(block[j], z) / length)
@@ -161,6 +166,33 @@ def _discount(gains: Floats, columns: Floats, base: Floats, residuals: Floats) -
             if own[j] < pooled[j]:
                 part, ratio = whole * pooled[j] / total, pooled[j] / own[j]
                 gains[model] -= min(part * (1 - 1 / ratio), (ratio - 1) * BEYOND_DOUBT)
+
+
+@kernel
+def _two_tests(z: Floats, r: Floats, emphasis: Floats, extremes: bool) -> tuple[float, float]:
+    """Take column z out of the residuals, and test it by the pooled variance and by its own.
+
+    Both are the likelihood ratio of a t test: on all the rows, and on the effective number of rows
+    that carry the column. They agree when it weighs all rows alike.
+    """
+    score, length = _dot(z, r), _dot(z, z)
+    slope = score / length
+    fourth = before = before_squared = squares = 0.0
+    for i in range(len(z)):
+        z2, old, new = z[i] * z[i], r[i], r[i] - slope * z[i]
+        r[i] = new
+        fourth += z2 * z2
+        before += z2 * old * old
+        before_squared += (z2 * old * old) ** 2
+        squares += emphasis[i] * new * new
+    pooled = (len(z) - 1.5) * np.log1p(min(score * slope / squares, 1e12))
+    carriers, studentised = length * length / fourth, score * score / before
+    if extremes:  # then only the residuals' signs are evidence, as their sizes were chosen
+        carriers = 3 * before * before / before_squared
+    unexplained = 1 - studentised / carriers
+    if unexplained < 1e-3 and carriers > 10 and not extremes:
+        return pooled, pooled
+    return pooled, max(studentised, -(carriers - 1.5) * np.log(max(unexplained, 1e-3)))
 
 
 @kernel

@@ -11,15 +11,36 @@ Move = Callable[[Model], Model | None]
 Walk = Generator[Model, None, Model]
 
 
+def improves(objective: Objective, model: Model, best: Model) -> bool:
+    return objective.criterion(model) < objective.criterion(best) - TIE
+
+
 def descend(objective: Objective, model: Model, *moves: Move) -> Walk:
     """Make the best of these moves for as long as it improves the criterion."""
     while True:
         neighbours = [other for move in moves if (other := move(model)) is not None]
         best = min(neighbours, key=objective.criterion, default=model)
-        if objective.criterion(best) >= objective.criterion(model) - TIE:
+        if not improves(objective, best, model):
             return model
         model = best
         yield model
+
+
+def climb(
+    objective: Objective, best: Model, overshoot: int
+) -> Generator[Model, None, tuple[Model, Model]]:
+    """Add terms, going on through `overshoot` that do not help. Returns the last and best models."""
+    model, failures = best, 0
+    while (larger := objective.best_addition(model)) is not None:
+        if improves(objective, larger, best):
+            best, failures = larger, 0
+        elif (failures := failures + 1) > overshoot:
+            break
+        model = larger
+        yield model
+        if failures and failures == overshoot:
+            break
+    return model, best
 
 
 @dataclass(frozen=True)
@@ -28,8 +49,10 @@ class Forward(Search):
 
     name = "forward"
 
+    overshoot: int = option(0, "How many terms to add beyond the best model so far", above=-1)
+
     def explore(self, objective: Objective) -> Iterator[Model]:
-        return descend(objective, (), objective.best_addition)
+        return climb(objective, (), self.overshoot)
 
 
 @dataclass(frozen=True)
@@ -101,44 +124,39 @@ class Deep(Search):
 
     name = "deep"
 
-    overshoot: int = option(3, "How many terms to add beyond the best model so far", above=-1)
+    overshoot: int = option(2, "How many terms to add beyond the best model so far", above=-1)
+    restarts: bool = option(False, "Search again from the best model less each one or two terms")
 
     def explore(self, objective: Objective) -> Iterator[Model]:
         space = objective.space
         if space.mains + space.pairs < 50 and count_models(objective) <= min(4096, 4e6 / space.n):
             yield from Exhaustive().explore(objective)
             return
-        best: Model = ()
-        while True:
-            top, better = yield from self._wander(objective, best, best, objective.best_addition)
-            better = yield from self._prune(objective, top, better)
-            better = yield from descend(
-                objective, better, objective.best_swap, objective.best_removal
-            )
-            if better == best or better in self._passed(objective, best, top):
-                return
-            best = better
+        best = yield from self._improve(objective, ())
+        tried: set[Model] = set()
+        while self.restarts and (starts := [m for m in _without_some(best) if m not in tried]):
+            tried.add(starts[0])
+            start = yield from descend(objective, starts[0], objective.best_swap)
+            other = yield from self._improve(objective, start)
+            best = other if improves(objective, other, best) and objective.allows(other) else best
 
-    def _wander(
-        self, objective: Objective, model: Model, best: Model, move: Move
-    ) -> Generator[Model, None, tuple[Model, Model]]:
-        """Keep moving until `overshoot` moves in a row have not bettered the best model."""
-        failures = 0
-        while failures < max(self.overshoot, 1) and (following := move(model)) is not None:
-            model, failures = following, failures + 1
-            yield model
-            if objective.criterion(model) < objective.criterion(best) - TIE:
-                best, failures = model, 0
-        return model, best
-
-    def _prune(self, objective: Objective, model: Model, best: Model) -> Walk:
-        """Remove terms, from the top of the climb to just below the best model's size."""
+    def _improve(self, objective: Objective, start: Model) -> Walk:
+        model, best = yield from climb(objective, start, self.overshoot)
+        # With every real term present, each finds its true place and the needless ones show.
+        model = yield from descend(objective, model, objective.best_swap)
+        best = model if improves(objective, model, best) else best
         while len(model) >= len(best) and (smaller := objective.best_removal(model)) is not None:
             model = smaller
             yield model
-            if objective.criterion(model) < objective.criterion(best) - TIE:
-                best = model
-        return best
+            best = model if improves(objective, model, best) else best
+        while True:
+            best = yield from descend(objective, best, objective.best_swap, objective.best_removal)
+            larger = yield from descend(objective, best, objective.best_addition)
+            if larger == best:
+                return best
+            best = larger
 
-    def _passed(self, objective: Objective, start: Model, top: Model) -> list[Model]:
-        return []
+
+def _without_some(model: Model) -> Iterator[Model]:
+    for size in (len(model) - 1, len(model) - 2):
+        yield from combinations(model, max(size, 0))
