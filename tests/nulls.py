@@ -56,6 +56,14 @@ def rare_snps(trait):
     return lambda rng: (rng.binomial(2, 0.01, (1000, 500)).astype(np.int8), trait(rng, 1000), {})
 
 
+def on_columns(columns, trait):
+    return lambda rng: (x := columns(rng), trait(rng, len(x)), {})
+
+
+def wild_counts(rng, n):
+    return rng.poisson(rng.lognormal(1, 1.5, n))
+
+
 def uneven_noise(rng):
     x = rng.standard_normal((300, 50))
     return x, rng.standard_normal(300) * np.exp(0.6 * x[:, 0]), {"interactions": True}
@@ -122,6 +130,9 @@ SIMULATED = {
     "F2 with 30% of calls missing, binary": on_cross(
         lambda rng, n: rng.random(n) < 0.4, design=gs.simulate.F2, missing=0.3
     ),
+    "100 normal columns, counts with a log-normal mean": on_columns(lambda rng: rng.normal(size=(150, 100)), wild_counts),
+    "100 log-normal columns, the same counts": on_columns(lambda rng: rng.lognormal(size=(150, 100)), wild_counts),
+    "500 SNPs of frequency 0.05, the same counts": on_columns(lambda rng: rng.binomial(2, 0.05, (150, 500)), wild_counts),
     "Noise that grows with a candidate": uneven_noise,
     "Overdispersed counts with a strong covariate": with_strong_covariate,
     "Binary with sampling weights of 1 and 10": sampling_weights,

@@ -163,6 +163,7 @@ MISTAKES = {
     "cannot be negative": lambda t: run(t, weights=t["a"] - 5),
     "cannot be a covariate": lambda t: run(t, covariates="y"),
     "no candidates": lambda t: run({"y": t["y"]}),
+    "may not start with": lambda t: run(t | {"^a$": t["a"]}),
     "2-D array": lambda t: run(t["a"], t["y"]),
     "lacks group": lambda t: run(t).predict({name: t[name] for name in "abc"}),
     "level 'new' in row 3": lambda t: run(t).predict(t | {"group": changed(t["group"], 3, "new")}),
@@ -176,7 +177,7 @@ def test_mistakes_are_named(table, message):
         MISTAKES[message](table)
 
 
-@pytest.mark.parametrize("name", ["<b>x</b>", "^a.*$", "it's", "a:b", "*"])
+@pytest.mark.parametrize("name", ["<b>x</b>", "$a$", "=1+1", "it's", "a:b", "*"])
 def test_odd_names_stay_text(table, name):
     table[name] = table.pop("a")
     selection = run(table)

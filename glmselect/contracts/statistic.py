@@ -59,6 +59,10 @@ class Models(Protocol):
     @property
     def regression(self) -> Regression: ...
 
+    @property
+    def count(self) -> int:
+        """The number of candidate terms."""
+
     def greedy(self) -> Iterator[Fits]:
         """Ever larger models, each adding the term with the best score test to the one before."""
 

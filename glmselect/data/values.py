@@ -60,6 +60,8 @@ def is_numeric(series: pl.Series) -> bool:
 
 def tidy(series: pl.Series) -> pl.Series:
     """A column with null for every missing value, and numeric if only those made it text."""
+    if series.name.startswith("^") and series.name.endswith("$"):  # polars takes it for a pattern
+        raise InputError(f"The name {series.name!r} may not start with ^ and end with $. Rename it.")
     if series.dtype != pl.String:
         return series.set(series.is_nan(), None) if _has_nan(series) else series
     text = tidy_text(series)

@@ -54,7 +54,7 @@ class Outside:
 class Fitter:
     def __init__(self, candidates: Candidates, regression: Regression, progress: Progress) -> None:
         self.candidates, self.regression, self.progress = candidates, regression, progress
-        self.pool = Pool(candidates)
+        self.pool, self.count = Pool(candidates), len(candidates.mains) + candidates.n_pairs
         self.base = regression.base_fit
         if not self.base.converged:
             raise InputError(
@@ -161,7 +161,7 @@ class Fitter:
     def _fill_pool(self) -> list[Outside]:
         candidates = self.candidates
         room = max(KEEP, SMALL // len(self.regression.y))
-        if len(candidates.mains) + candidates.n_pairs <= room:
+        if self.count <= room:
             self.pool.add(candidates.everything())
             return []
         outside = [Outside(True, sweep_pairs)] if candidates.n_pairs else []

@@ -192,7 +192,7 @@ def _base(
         if stratum.n_unique() == 1:
             continue
         columns, effects = effects_of(data, covariates, categorical)
-        wider = Columns(data, columns, [*effects, effect_of(stratum, categorical=True)])
+        wider = Columns(data.with_traits(**{stratum.name: stratum}), columns, [*effects, effect_of(stratum, categorical=True)])
         if _rank(wider) > _rank(base):
             base = wider
             notes.append(

@@ -65,16 +65,20 @@ class Selector:
             for model in path:
                 if objective.criterion(model) < objective.criterion(best) - TIE:
                     best = model if objective.allows(model) else best
-            if not self._overturned(objective, best):
+            if not self._overturned(objective, best, max(path, key=len)):
                 return Run(self.problem, self.statistic, penalty, search, objective, path, best)
 
-    def _overturned(self, objective: Objective, model: Model) -> bool:
-        """Whether a candidate that the search never saw improves on its answer."""
+    def _overturned(self, objective: Objective, best: Model, largest: Model) -> bool:
+        """Whether a candidate that the search never saw improves on its answer.
+
+        They are tested beside the terms that nearly entered too, with which one may work in tandem.
+        """
         seen = len(self.fitter.pool)
-        if not self.fitter.confirm(model):
+        if not self.fitter.confirm(tuple(sorted({*best, *largest}))):
             return False
-        bar = objective.criterion(model) - TIE
-        better = [*objective.additions(model, bar=bar), objective.best_swap(model) or ()]
+        bar = objective.criterion(best) - TIE
+        better = [*objective.additions(best, bar=bar), objective.best_swap(best) or ()]
+        better += objective.additions(largest)
         return bool(set().union(*better).intersection(self.fitter.pool.terms[seen:].tolist()))
 
     def _null(self, permutations: int, seed: int) -> Floats:
