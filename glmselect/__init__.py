@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from glmselect.results.fit import Fit as Fit
     from glmselect.results.selection import Selection as Selection
     from glmselect.simulate.study import study as study
+    from glmselect.verbs.fitting import fit as fit
     from glmselect.verbs.reading import read as read
     from glmselect.verbs.scanning import scan as scan
     from glmselect.verbs.selecting import compare as compare
@@ -29,6 +30,7 @@ _MODULES = {
     "results.fit": ["Fit"],
     "results.selection": ["Selection"],
     "simulate.study": ["study"],
+    "verbs.fitting": ["fit"],
     "verbs.reading": ["read"],
     "verbs.scanning": ["scan"],
     "verbs.selecting": ["compare", "select"],

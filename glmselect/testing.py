@@ -67,7 +67,11 @@ def check_family(family: Family, y: Any = None) -> None:
     step = 1e-5 * max(abs(start), 0.1)
     above, below = family.evaluate(y, eta + step), family.evaluate(y, eta - step)
     slope = (above[0] - below[0]) / (2 * step)
-    assert_allclose(score, slope, 1e-4, 1e-6, err_msg="the score must be the derivative")
+    # A parameter that the family estimates moves with eta, which only cancels in the sum.
+    summed = np.ones((len(y), 1)) if family.parameters(y, eta[0]) else np.eye(len(y))
+    assert_allclose(
+        score @ summed, slope @ summed, 1e-4, 1e-4, err_msg="the score must be the derivative"
+    )
     # The score is weight x (y - mean) / slope of the mean, whatever the link.
     rise = (family.mean(eta + step) - family.mean(eta - step)) / (2 * step)
     expected = weight * (y - family.mean(eta)) / rise

@@ -130,9 +130,15 @@ SIMULATED = {
     "F2 with 30% of calls missing, binary": on_cross(
         lambda rng, n: rng.random(n) < 0.4, design=gs.simulate.F2, missing=0.3
     ),
-    "100 normal columns, counts with a log-normal mean": on_columns(lambda rng: rng.normal(size=(150, 100)), wild_counts),
-    "100 log-normal columns, the same counts": on_columns(lambda rng: rng.lognormal(size=(150, 100)), wild_counts),
-    "500 SNPs of frequency 0.05, the same counts": on_columns(lambda rng: rng.binomial(2, 0.05, (150, 500)), wild_counts),
+    "100 normal columns, counts with a log-normal mean": on_columns(
+        lambda rng: rng.normal(size=(150, 100)), wild_counts
+    ),
+    "100 log-normal columns, the same counts": on_columns(
+        lambda rng: rng.lognormal(size=(150, 100)), wild_counts
+    ),
+    "500 SNPs of frequency 0.05, the same counts": on_columns(
+        lambda rng: rng.binomial(2, 0.05, (150, 500)), wild_counts
+    ),
     "Noise that grows with a candidate": uneven_noise,
     "Overdispersed counts with a strong covariate": with_strong_covariate,
     "Binary with sampling weights of 1 and 10": sampling_weights,

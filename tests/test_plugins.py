@@ -27,7 +27,10 @@ BUILT_IN = [
 
 @pytest.mark.parametrize("component", BUILT_IN, ids=lambda component: component.name)
 def test_built_ins_conform(component):
-    getattr(testing, f"check_{component.kind}")(component())
+    samples = (
+        [np.random.default_rng(0).gamma(2, size=300)] if component.name == "statsmodels" else []
+    )
+    getattr(testing, f"check_{component.kind}")(component(), *samples)
 
 
 class WrongScore(Poisson):
@@ -106,7 +109,7 @@ def test_a_numpy_family_gets_the_shortlisted_path():
     testing.check_family(Probit(), y=np.arange(200) % 3 == 0)
     data = gs.simulate.slides().draw(0).data
     selection = gs.select(data, "y", family=Probit(), interactions=True, statistic="lrt")
-    columns = selection.fit.predictor.columns(data).T
+    columns = selection.fit.predictor.evaluate(data)[0].T
     expected = sm.Probit(data["y"].to_numpy(), columns).fit(disp=0, tol=1e-12)
     assert selection.fit.coef == pytest.approx(expected.params, abs=1e-5)
     assert selection.fit.loglik == pytest.approx(expected.llf, abs=1e-8)

@@ -84,7 +84,12 @@ def test_hierarchy_brings_the_main_effects(search):
     rng = np.random.default_rng(1)
     x = rng.normal(size=(300, 6))
     y = x[:, 1] * x[:, 4] + rng.normal(size=300)
-    options = {"interactions": True, "search": search, "max_terms": 4, "penalty": "mbic(alpha=0.001)"}
+    options = {
+        "interactions": True,
+        "search": search,
+        "max_terms": 4,
+        "penalty": "mbic(alpha=0.001)",
+    }
     assert names(gs.select(x, y, **options)) == {"x1:x4"}
     assert names(gs.select(x, y, hierarchy=True, **options)) == {"x1", "x4", "x1:x4"}
 

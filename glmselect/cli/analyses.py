@@ -31,6 +31,25 @@ def add_verbs(verbs: Verbs) -> None:
     )
     group.add_argument("--top", type=int, metavar="N", help="keep only the strongest")
     arguments.add_pairs(group)
+    _add_fit(verbs)
+
+
+def _add_fit(verbs: Verbs) -> None:
+    parser = verb(verbs, "fit", partial(_analyse, "fit"), "Fit one regression.")
+    arguments.add_file(parser)
+    model = parser.add_mutually_exclusive_group(required=True)
+    model.add_argument("formula", nargs="?", metavar="FORMULA", help="as in 'y ~ a + b'")
+    model.add_argument("--trait", "--formula", dest="response", help="the response, or a formula")
+    group = arguments.add_outcome(parser)
+    arguments.names(group, "--covariates", "the predictors; by default, every other column")
+    arguments.names(group, "--exclude", "never predictors")
+    group.add_argument("--dispersion", type=_number_or_word, help="auto, estimate, or a number")
+    group.add_argument("--intervals", choices=["auto", "wald", "profile"], help="by default, auto")
+    group.add_argument("--level", type=float, help="by default, 0.95")
+
+
+def _number_or_word(text: str) -> float | str:
+    return text if text.isalpha() else float(text)
 
 
 def _read(**options: Any) -> None:
@@ -39,4 +58,6 @@ def _read(**options: Any) -> None:
 
 def _analyse(name: str, **options: Any) -> None:
     data = arguments.read_file(options)
+    if "formula" in options:
+        options["response"] = options.pop("formula")
     print(getattr(gs, name)(data, **options))

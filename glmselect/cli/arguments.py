@@ -50,6 +50,7 @@ def add_outcome(parser: Parser) -> Any:
     group.add_argument("--event", help="which of a binary trait's two values is the event")
     group.add_argument("--offset", metavar="NAME", help="a column to add to the linear predictor")
     group.add_argument("--weights", metavar="NAME", help="a column of prior weights")
+    group.add_argument("--trials", metavar="NAME", help="the trait counts events out of these")
     names(group, "--categorical", "numeric columns that are factors")
     return group
 

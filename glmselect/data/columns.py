@@ -55,7 +55,7 @@ class Columns:
             joined = Summary(*(np.concatenate(arrays) for arrays in zip(*parts)))
             summary = joined._replace(missing_by_row=sum(part.missing_by_row for part in parts))  # type: ignore[arg-type]
         for column in np.flatnonzero(~np.isfinite(summary.mean + summary.spread))[:1]:
-            effect = self._bare_effect(int(np.searchsorted(self.starts, column, "right")) - 1)
+            effect = self.bare_effect(int(np.searchsorted(self.starts, column, "right")) - 1)
             raise values.infinite(effect.variable, self.raw(np.array([column]))[0])
         return summary
 
@@ -73,7 +73,7 @@ class Columns:
             [self.panel.owner[self.panel_columns], ~np.arange(len(self._effects))]
         )
 
-    def _bare_effect(self, number: int) -> Effect:
+    def bare_effect(self, number: int) -> Effect:
         if number < self._split:
             return self.panel.effect(int(self.panel_columns[number]))
         return self._effects[number - self._split]
@@ -81,12 +81,12 @@ class Columns:
     def effect(self, number: int) -> Effect:
         if number not in self._described:
             centres = self.centres[self.starts[number] :][: self.widths[number]]
-            bare = self._bare_effect(number)
+            bare = self.bare_effect(number)
             self._described[number] = replace(bare, centres=tuple(centres.tolist()))
         return self._described[number]
 
     def effect_names(self) -> list[str]:
-        return [str(self._bare_effect(number)) for number in range(len(self))]
+        return [str(self.bare_effect(number)) for number in range(len(self))]
 
     def variable_names(self, effects: Ints) -> list[str]:
         names, tabular = self.panel.names, self._effects
@@ -102,6 +102,16 @@ class Columns:
         result[ours] = self._sources[0].take(columns[ours])
         result[~ours] = self._sources[1].take(columns[~ours] - self._split)
         return result
+
+    def everything(self) -> Floats:
+        """Every column in its own units, as a view of the data where possible."""
+        parts = [source.take(np.arange(source.n_columns)) for source in self._sources]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    @property
+    def positions(self) -> int | None:
+        """The width of the array, if the variables are known only by their position in one."""
+        return len(self.panel.names) if self.panel.positional and self._split else None
 
     def centred(self, columns: Ints) -> Floats:
         """These columns less their centres, with missing values at the centre."""

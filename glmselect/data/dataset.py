@@ -53,6 +53,15 @@ class Dataset:
             raise unknown("column", name, self.names)
         return True
 
+    def require(self, names: Iterable[str]) -> None:
+        """Refuse to predict from data that lacks any of these."""
+        markers = self.panel.index if self.panel else {}
+        absent = [
+            name for name in dict.fromkeys(names) if name not in self.traits and name not in markers
+        ]
+        if absent:
+            raise InputError(f"The new data lacks {listing(absent)}, which the model needs.")
+
     def __getitem__(self, name: str) -> pl.Series:
         if self.in_panel(name) and self.panel:
             return self.panel.values(name)

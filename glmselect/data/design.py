@@ -8,7 +8,7 @@ from glmselect.arrays import Floats
 from glmselect.data.columns import Columns
 from glmselect.data.dataset import Dataset
 from glmselect.data.terms import Effect, Term
-from glmselect.errors import InputError, listing
+from glmselect.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -22,15 +22,22 @@ class TermDesign:
     #: The width of the training array, if its columns were known only by position.
     positions: int | None = None
 
+    @classmethod
+    def of_variables(cls, columns: Columns) -> "TermDesign":
+        """Each effect in its own units, with nothing filled in."""
+        effects = map(columns.bare_effect, range(len(columns)))
+        terms = (Term((Effect(e.variable, e.coding, e.levels, (0.0,) * e.width),)) for e in effects)
+        return cls(tuple(terms), (), (), columns.positions)
+
     @property
     def names(self) -> list[str]:
         return [name for term in (*self.covariates, *self.terms) for name in term.column_names]
 
-    def columns(self, data: Dataset) -> Floats:
+    def evaluate(self, data: Dataset) -> tuple[Floats, float]:
         """Columns x rows. A missing covariate stays NaN, and other gaps are filled as in training."""
         terms = (*self.covariates, *self.terms)
         if not terms:
-            return np.empty((0, data.n_rows))
+            return np.empty((0, data.n_rows)), 0.0
         effects = list(dict.fromkeys(effect for term in terms for effect in term.effects))
         columns, order, signs = self._locate(data, effects)
         pairs = np.array([[-1, *(order[effect] for effect in term.effects)][-2:] for term in terms])
@@ -45,7 +52,7 @@ class TermDesign:
         matrix[product] = products * (signs[first] * signs[second])[:, None]
         chosen = matrix[len(matrix) - len(self.fills) :]
         np.copyto(chosen, np.array(self.fills)[:, None], where=np.isnan(chosen))
-        return matrix
+        return matrix, 0.0
 
     def _locate(
         self, data: Dataset, effects: list[Effect]
@@ -59,14 +66,7 @@ class TermDesign:
         if panel is not None and self.covariates:
             strata = panel.strata(np.arange(len(panel.owner)))
             data = data.with_traits(**{s.name: s for s in strata if s.name not in data.traits})
-        known = panel.index if panel else {}
-        absent = [
-            e.variable for e in effects if not (e.variable in data.traits or e.variable in known)
-        ]
-        if absent:
-            raise InputError(
-                f"The new data lacks {listing(dict.fromkeys(absent))}, which the model needs."
-            )
+        data.require(effect.variable for effect in effects)
         located, tabular = {}, []
         for effect in effects:
             if panel and data.in_panel(effect.variable) and effect.coding != "factor":

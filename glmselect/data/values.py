@@ -1,5 +1,6 @@
 """What the values in a column mean: numbers, levels, identifiers or nothing."""
 
+import math
 import re
 import sys
 from collections import Counter
@@ -51,7 +52,7 @@ def as_series(values: Any, name: str) -> pl.Series:
 
 
 def _has_nan(series: pl.Series) -> bool:
-    return series.dtype.is_float() and bool(series.is_nan().any())
+    return series.dtype.is_float() and math.isnan(series.sum()) and series.is_nan().any()
 
 
 def is_numeric(series: pl.Series) -> bool:
@@ -61,7 +62,9 @@ def is_numeric(series: pl.Series) -> bool:
 def tidy(series: pl.Series) -> pl.Series:
     """A column with null for every missing value, and numeric if only those made it text."""
     if series.name.startswith("^") and series.name.endswith("$"):  # polars takes it for a pattern
-        raise InputError(f"The name {series.name!r} may not start with ^ and end with $. Rename it.")
+        raise InputError(
+            f"The name {series.name!r} may not start with ^ and end with $. Rename it."
+        )
     if series.dtype != pl.String:
         return series.set(series.is_nan(), None) if _has_nan(series) else series
     text = tidy_text(series)

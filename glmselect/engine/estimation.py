@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from glmselect.arrays import Flags, Floats
+from glmselect.contracts.family import Family
 from glmselect.engine.outcome import Outcome
 from glmselect.numerics.irls import Regression
 from glmselect.numerics.linear import Basis, inverse_root, whiten
@@ -18,6 +20,7 @@ class Estimation:
     """A fitted regression. Coefficients are in the columns' own units, and NaN if aliased."""
 
     outcome: Outcome
+    columns: Floats
     basis: Basis
     #: The plain likelihood, whose maximum is what criteria and likelihood-ratio tests use.
     plain: Regression
@@ -26,6 +29,15 @@ class Estimation:
     #: The coefficients whose maximum-likelihood estimates are infinite.
     separated: Flags
     information: Floats
+
+    @property
+    def family(self) -> Family:
+        return cast(Family, self.plain.family)
+
+    @cached_property
+    def parameters(self) -> dict[str, float]:
+        with np.errstate(all="ignore"):
+            return self.family.parameters(self.plain.y, self.plain.base_fit.eta)
 
     @property
     def residual_df(self) -> int:
@@ -48,11 +60,6 @@ class Estimation:
         squares = np.sum(fit.score**2 / np.maximum(fit.weight, 1e-300))
         return float(squares / self.residual_df) if self.residual_df else np.nan
 
-    def profile_interval(self, place: int, loss: float) -> tuple[float, float]:
-        """The values of a coefficient at which the deviance is `loss` above its best."""
-        error = float(np.sqrt(self.covariance[place, place] * loss))
-        return self.profile(place).interval(loss, error)
-
     def profile(self, place: int) -> Profile:
         return Profile(self.reported, self.basis.transform[:, place])
 
@@ -62,19 +69,16 @@ def estimate(
 ) -> Estimation:
     """Fit an intercept, if asked for, and `columns` (columns x rows), starting near `eta`."""
     basis = whiten(columns, intercept)
-    family = outcome.response.family
     guess = None if eta is None else basis.columns @ (eta - outcome.offset) / len(eta)
-    plain = Regression(
-        family, outcome.y, outcome.weights, outcome.offset, basis.columns, guess=guess
-    )
+    plain = outcome.regression(basis.columns, guess=guess)
     information = plain.information(plain.base_fit.weight)
-    runaway = runaway_directions(plain, information)
+    runaway = runaway_directions(plain, information) if np.isfinite(information).all() else ()
     if not len(runaway):
         return Estimation(
-            outcome, basis, plain, plain, np.zeros(len(basis.kept), bool), information
+            outcome, columns, basis, plain, plain, np.zeros(len(basis.kept), bool), information
         )
     share = np.linalg.norm(runaway @ basis.transform, axis=0)
     separated = share > 1e-3 * np.linalg.norm(basis.transform, axis=0)
     firth = with_firth(plain)
     weight = plain.state_at(firth.base_fit.coef).weight
-    return Estimation(outcome, basis, plain, firth, separated, plain.information(weight))
+    return Estimation(outcome, columns, basis, plain, firth, separated, plain.information(weight))

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from glmselect.arrays import Floats, Ints
+from glmselect.arrays import Flags, Floats, Ints
 from glmselect.contracts.family import Family
 from glmselect.data.dataset import Dataset
 from glmselect.data.values import as_numbers
-from glmselect.engine.response import Response, read_response
+from glmselect.engine.response import Response, as_family, read_response
 from glmselect.errors import InputError, counted, listing
+from glmselect.numerics.irls import Regression
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,10 @@ class Outcome:
     taken: frozenset[str]
     notes: tuple[str, ...]
 
+    def regression(self, base: Floats, **options: Any) -> Regression:
+        family = self.response.family.for_data(self.y, self.weights)
+        return Regression(family, self.y, self.weights, self.offset, base, **options)
+
 
 def read_outcome(
     data: Dataset,
@@ -40,13 +45,18 @@ def read_outcome(
     event: object = None,
     offset: Any = None,
     weights: Any = None,
+    trials: Any = None,
     required: Iterable[pl.Series] = (),
 ) -> Outcome:
     """Keep the rows in which the response, offset, weights and `required` columns are all known."""
     if response is None:
         raise InputError(f"Name the response. The columns are: {listing(data.names, 12)}.")
-    given = {"y": response, "offset": offset, "weights": weights}
-    vectors = {role: data.vector(value, role) for role, value in given.items() if value is not None}
+    given = {"y": response, "offset": offset, "weights": weights, "trials": trials}
+    vectors = {
+        role: data.vector(value, _label(value, role))
+        for role, value in given.items()
+        if value is not None
+    }
     keep, notes = np.ones(data.n_rows, bool), []
     gaps = [series for series in (*vectors.values(), *required) if series.null_count()]
     for series in gaps:
@@ -60,6 +70,12 @@ def read_outcome(
             f"{vectors['weights'].name!r} is {prior[row]:g} in row {row + 1}. "
             "Weights cannot be negative."
         )
+    if trials is not None:
+        counts = as_numbers(vectors["trials"])
+        vectors["y"], prior = _proportions(vectors["y"], counts, keep), prior * counts
+        family = family or "binomial"
+        if as_family(family).name != "binomial":
+            raise InputError("The option `trials` goes with the binomial family.")
     if unweighted := int((keep & (prior == 0)).sum()):
         notes.append(f"Dropped {counted(unweighted, 'row')} of weight 0.")
     rows = np.flatnonzero(keep & (prior > 0))
@@ -78,3 +94,19 @@ def read_outcome(
         frozenset(value for value in given.values() if isinstance(value, str)),
         (*assumed, *notes),
     )
+
+
+def _label(vector: Any, role: str) -> str:
+    name = getattr(vector, "name", None)
+    return name if name and isinstance(name, str) else role
+
+
+def _proportions(events: pl.Series, trials: Floats, keep: Flags) -> pl.Series:
+    counts = as_numbers(events)
+    valid = (counts >= 0) & (counts <= trials) & (counts % 1 == 0) & (trials % 1 == 0)
+    for row in np.flatnonzero(keep & ~valid)[:1]:
+        raise InputError(
+            f"{events.name!r} is {counts[row]:g} out of {trials[row]:g} trials in row {row + 1}. "
+            "Both must be whole numbers, with no more events than trials."
+        )
+    return pl.Series(events.name, counts / np.maximum(trials, 1))

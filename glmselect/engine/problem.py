@@ -34,6 +34,7 @@ class Question(TypedDict, total=False):
     categorical: Names
     offset: Any
     weights: Any
+    trials: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +63,10 @@ def pose(
     """Check a question against the data, and build what every model of it shares."""
     for name in question.keys() - Question.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {name!r}")
-    partners = _names(data, interact_with, "interact_with")
-    covariates = _names(data, question.get("covariates"), "covariates")
+    partners = column_names(data, interact_with, "interact_with")
+    covariates = column_names(data, question.get("covariates"), "covariates")
     covariates += [name for name in partners if name not in covariates]
-    categorical = _names(data, question.get("categorical"), "categorical")
+    categorical = column_names(data, question.get("categorical"), "categorical")
     if isinstance(response, str) and response in covariates:
         raise InputError(f"{response!r} is the response, so it cannot be a covariate too.")
     outcome = read_outcome(
@@ -75,12 +76,17 @@ def pose(
         event=question.get("event"),
         offset=question.get("offset"),
         weights=question.get("weights"),
+        trials=question.get("trials"),
         required=[data[name] for name in covariates],
     )
     notes = [*data.notes, *outcome.notes]
-    taken = {*outcome.taken, *covariates, *_names(data, question.get("exclude"), "exclude")}
+    taken = {*outcome.taken, *covariates, *column_names(data, question.get("exclude"), "exclude")}
     try:
-        in_panel, effects = _choose(outcome, question.get("candidates"), taken, categorical, notes)
+        in_panel, effects = choose(outcome, question.get("candidates"), taken, categorical, notes)
+        if not len(in_panel) and not effects:
+            raise InputError(
+                "There are no candidates: every column is excluded or has another role."
+            )
         candidates = _with_partners(
             outcome.data, in_panel, effects, partners, categorical, interactions
         )
@@ -100,20 +106,13 @@ def pose(
             f"{len(outcome.y)} rows are too few: the base model alone has {len(basis.columns)} "
             "columns. Use fewer covariates or more rows."
         )
-    regression = Regression(
-        outcome.response.family,
-        outcome.y,
-        outcome.weights,
-        outcome.offset,
-        basis.columns,
-        share if share.any() else None,
-    )
+    regression = outcome.regression(basis.columns, filled_share=share if share.any() else None)
     return Problem(
         outcome, base, covariate_values, candidates, regression, (*notes, *candidates.notes())
     )
 
 
-def _names(data: Dataset, names: Any, role: str) -> list[str]:
+def column_names(data: Dataset, names: Any, role: str) -> list[str]:
     if names is None:
         return []
     listed = [names] if isinstance(names, str) else list(names)
@@ -127,18 +126,19 @@ def _names(data: Dataset, names: Any, role: str) -> list[str]:
     return list(dict.fromkeys(map(str, listed)))
 
 
-def _choose(
+def choose(
     outcome: Outcome, wanted: Names, taken: set[str], categorical: list[str], notes: list[str]
 ) -> tuple[Ints, list[Effect]]:
     """The candidates: those named, or else the panel, or else the rest of the table."""
     data = outcome.data
     if wanted is not None:
-        names = [name for name in _names(data, wanted, "candidates") if name not in taken]
+        names = [name for name in column_names(data, wanted, "candidates") if name not in taken]
         in_panel, effects = effects_of(data, names, categorical)
     elif data.panel is not None:
         special = [name for name in dict.fromkeys([*taken, *categorical]) if data.in_panel(name)]
         left_out = [data.panel.index[name] for name in special]
-        in_panel = np.flatnonzero(~np.isin(data.panel.owner, left_out))
+        owner = data.panel.owner
+        in_panel = np.flatnonzero(~np.isin(owner, left_out)) if left_out else np.arange(len(owner))
         factors = [name for name in categorical if name in special and name not in taken]
         effects = effects_of(data, factors, categorical)[1]
     else:
@@ -146,10 +146,8 @@ def _choose(
         reasons = {column.name: _unfit(column, categorical, outcome) for column in rest}
         for reason in dict.fromkeys(filter(None, reasons.values())):
             names = [name for name in reasons if reasons[name] == reason]
-            notes.append(f"Not candidates, as they {reason}: {listing(names)}.")
+            notes.append(f"Left out, as they {reason}: {listing(names)}.")
         in_panel, effects = effects_of(data, [n for n in reasons if not reasons[n]], categorical)
-    if not len(in_panel) and not effects:
-        raise InputError("There are no candidates: every column is excluded or has another role.")
     return in_panel, effects
 
 
@@ -192,7 +190,11 @@ def _base(
         if stratum.n_unique() == 1:
             continue
         columns, effects = effects_of(data, covariates, categorical)
-        wider = Columns(data.with_traits(**{stratum.name: stratum}), columns, [*effects, effect_of(stratum, categorical=True)])
+        wider = Columns(
+            data.with_traits(**{stratum.name: stratum}),
+            columns,
+            [*effects, effect_of(stratum, categorical=True)],
+        )
         if _rank(wider) > _rank(base):
             base = wider
             notes.append(

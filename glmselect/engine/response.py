@@ -1,6 +1,7 @@
 """The response: which family it belongs to, and which of two labels is the event."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,11 +21,16 @@ NON_EVENTS |= {"healthy", "normal", "none"}
 
 @dataclass(frozen=True)
 class Response:
-    """What is modelled. A binary response has `levels`: the non-event, then the event."""
+    """What is modelled. A binary response has `labels`: the non-event, then the event."""
 
     name: str
     family: Family
-    levels: tuple[str, ...] = ()
+    #: The two values as they stood in the data, and as text.
+    labels: tuple[Any, ...] = ()
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        return tuple(map(values.spell, self.labels))
 
     def encode(self, series: pl.Series) -> Floats:
         if self.levels:
@@ -53,7 +59,7 @@ def read_response(
     if family is None:
         family, reason = _guess(y, two)
         notes.append(f"{name} {reason}, so the family is {family}.")
-    chosen: Family = registry().resolve(Family, family)
+    chosen = as_family(family)
     if not chosen.binary and (numeric or not two):
         if event is not None:
             raise InputError(f"`event` is for a binary response, and {name!r} is {chosen}.")
@@ -65,7 +71,7 @@ def read_response(
         for place in np.flatnonzero(~chosen.accepts(y))[:1]:
             raise InputError(
                 f"{name!r} is {y[place]:g} in row {rows[place] + 1}, but the {chosen.name} family "
-                f"needs {chosen.support} values. Correct it or choose another family."
+                f"needs {chosen.support}. Correct it or choose another family."
             )
         return Response(name, chosen), y, notes
     if not two:
@@ -77,14 +83,21 @@ def read_response(
         )
     if numeric:
         ends = int(y.argmin()), int(y.argmax())
-        ascending = tuple(values.spell(used[place]) for place in ends)
-        levels = _event_last(ascending, event)
-        y = (y == y[ends[levels == ascending]]).astype(float)
+        labels = {values.spell(used[place]): used[place] for place in ends}
+        levels = _event_last(tuple(labels), event)
+        y = (y == y[ends[levels == tuple(labels)]]).astype(float)
     else:
         levels = _event_last(values.as_levels(used)[1], event)
-        y = values.level_numbers(used, levels).copy()
+        y, labels = values.level_numbers(used, levels).copy(), {level: level for level in levels}
     notes.append(f"The event is {name} = {levels[1]} ({int(y.sum()):,} of {len(y):,}).")
-    return Response(name, chosen, levels), y, notes
+    return Response(name, chosen, tuple(labels[level] for level in levels)), y, notes
+
+
+def as_family(family: Any) -> Family:
+    """A family from a name or an instance, or from a family of statsmodels."""
+    if type(family).__module__.startswith("statsmodels."):
+        return registry().find(Family.kind, "statsmodels").of(family)
+    return registry().resolve(Family, family)
 
 
 def _has_two_values(y: Floats) -> bool:

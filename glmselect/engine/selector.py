@@ -91,6 +91,7 @@ class Selector:
             order[grouped] = np.lexsort((rng.random(len(strata)), strata))
             shuffled = replace(
                 data,
+                family=problem.outcome.response.family.for_data(data.y[order], data.weights[order]),
                 y=data.y[order],
                 weights=data.weights[order],
                 offset=data.offset[order],

@@ -19,6 +19,8 @@ MAX_ITERATIONS = 200
 #: so away from separation the error left is far smaller.
 SEARCH_TOLERANCE = 1e-4
 FINAL_TOLERANCE = 1e-11
+HASTY_TOLERANCE = 1e-5
+FAMILY_CHUNK = 8192  # rows at a time, so that the family's temporaries stay in cache
 
 
 class Likelihood(Protocol):
@@ -26,6 +28,9 @@ class Likelihood(Protocol):
 
     @property
     def quadratic(self) -> bool: ...
+
+    @property
+    def rowwise(self) -> bool: ...
 
     def start(self, y: Floats, weights: Floats) -> float: ...
 
@@ -79,10 +84,25 @@ class Regression:
         """The maximum-likelihood fit of the base columns alone."""
         start = self.guess
         if start is None:
+            start = self._rehearsal()
+        if start is None:
             level = self.family.start(self.y, self.weights) - self.offset
             start = self.base @ level / len(level)
         coef, _, converged = self.fit(NO_DESIGN, NO_COLUMNS, start[None].copy(), FINAL_TOLERANCE)
         return self.state_at(coef[0])._replace(converged=bool(converged[0]))
+
+    def _rehearsal(self) -> Floats | None:
+        """On tall data, the fit of a sample of the rows saves most of the passes over them all."""
+        step = len(self.y) // max(20_000, 200 * len(self.base))
+        if step < 4 or self.family.quadratic or not self.family.rowwise:
+            return None
+        y, weights, offset, base = (
+            np.ascontiguousarray(x[..., :: step | 1])
+            for x in (self.y, self.weights, self.offset, self.base)
+        )
+        with np.errstate(all="ignore"):
+            fit = Regression(self.family, y, weights, offset, base).base_fit
+        return fit.coef if fit.converged and np.ptp(fit.eta - offset) < 25 else None
 
     def widened(self, column: Floats) -> "Regression":
         """The regression with one more base column, or itself if that column adds nothing."""
@@ -91,27 +111,37 @@ class Regression:
 
     @cached_property
     def _unit(self) -> float:
-        return float(self.weights.mean())
+        return float(self.weights.sum()) / len(self.weights)
 
     def predictors(self, design: Design, columns: Ints, coef: Floats) -> Floats:
         eta = np.empty((len(coef), len(self.y)))
         kernels.predictors(self.base, *design, columns, self.offset, coef, np.arange(len(eta)), eta)
         return eta
 
+    def _evaluate(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        if len(self.y) <= 4 * FAMILY_CHUNK or not self.family.rowwise:
+            return self.family.evaluate(self.y, eta)
+        parts = np.empty(eta.shape), np.empty(eta.shape), np.empty(eta.shape)
+        for start in range(0, len(self.y), FAMILY_CHUNK):
+            rows = slice(start, start + FAMILY_CHUNK)
+            for part, values in zip(parts, self.family.evaluate(self.y[rows], eta[:, rows])):
+                part[:, rows] = values
+        return parts
+
     def information(self, weight: Floats) -> Floats:
         """X'WX of the base columns."""
         block, gram = _scratch(size := len(self.base), len(weight))
         ones = np.ones(len(weight))
         kernels.accumulate(self.base, *NO_DESIGN, NO_COLUMNS[0], ones, weight, weight, block, gram)
-        lower = np.tril(gram[:size, :size])
-        return lower + np.tril(lower, -1).T
+        lower = gram[:size, :size]
+        return np.where(np.tri(size, dtype=bool), lower, lower.T)
 
     def state_at(
         self, coef: Floats, design: Design = NO_DESIGN, columns: Ints = NO_COLUMNS
     ) -> State:
         eta = self.predictors(design, columns.reshape(1, -1), coef[None])
         with np.errstate(all="ignore"):
-            loglik, score, weight = self.family.evaluate(self.y, eta)
+            loglik, score, weight = self._evaluate(eta)
         prior = self.weights
         return State(coef, float(loglik[0] @ prior), eta[0], score[0] * prior, weight[0] * prior)
 
@@ -135,6 +165,7 @@ class Regression:
             np.empty(0) if refuge is None else refuge.coef,
             -np.inf if refuge is None else refuge.loglik - 1e-9 * abs(refuge.loglik) - 1e-9,
             np.inf if self.family.quadratic else tolerance * self._unit,
+            HASTY_TOLERANCE * self._unit,
         )
         model = (self.base, *design, columns)
         workspace = (
@@ -148,7 +179,7 @@ class Regression:
         with np.errstate(all="ignore"):
             for _ in range(MAX_ITERATIONS):
                 kernels.predictors(*model, self.offset, coef, active, eta)
-                parts = self.family.evaluate(self.y, eta[: len(active)])
+                parts = self._evaluate(eta[: len(active)])
                 active = active[: kernels.newton(*model, self.weights, *parts, active, *workspace)]
                 if not len(active):
                     break

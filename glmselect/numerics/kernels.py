@@ -10,7 +10,7 @@ import numpy as np
 from glmselect.arrays import Floats, Ints
 from glmselect.numerics.jit import kernel
 
-CHUNK = 512  # rows at a time, so that a model's columns stay in the fastest cache
+CHUNK = 288  # rows at a time: they fit the fastest cache, and a power of two would collide in it
 ALIASED = 1e-11  # a column with less than this share of its variance left adds nothing
 
 
@@ -158,6 +158,7 @@ def newton(
     refuge: Floats,
     floor: float,
     tolerance: float,
+    hasty: float,
     block: Floats,
     gram: Floats,
     root: Floats,
@@ -195,7 +196,11 @@ def newton(
                 delta[j] = 0.0
                 for m in range(j + 1):
                     delta[m] += whitened * root[j, m]
-            done = decrement < tolerance
+            # Once convergence is plainly quadratic, a further look would only confirm it.
+            gained = total - loglik[model]
+            done = decrement < tolerance or (
+                gained < np.inf and decrement < min(hasty, 1e-5 * gained)
+            )
             # The last step is taken unseen, which is safe unless separation lets it move rows far.
             if not done or tolerance == np.inf or _reach(block, delta, size, len(prior)) < 1.0:
                 for j in range(size):

@@ -16,9 +16,14 @@ def runaway_directions(regression: Regression, information: Floats) -> Floats:
     """
     if regression.family.quadratic:
         return np.empty((0, len(information)))
-    sizes, directions = np.linalg.eigh(information / regression.weights.sum())
-    typical = min(1.0, float(np.mean(regression.y**2)) or 1.0)
-    return directions.T[sizes < 1e-9 * typical + 1e-13 * sizes[-1]]
+    y = regression.y
+    least = 1e-9 * regression.weights.sum() * min(1.0, float(y @ y) / len(y) or 1.0)
+    least += 1e-13 * information.trace()
+    root = inverse_root(information)
+    if root.diagonal().all() and least * np.vdot(root, root) < 1:  # no eigenvalue can be that small
+        return np.empty((0, len(information)))
+    sizes, directions = np.linalg.eigh(information)
+    return directions.T[sizes < least]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +34,7 @@ class Jeffreys:
     columns: Floats
     weights: Floats
     quadratic = False
+    rowwise = False
 
     def start(self, y: Floats, weights: Floats) -> float:
         return self.family.start(y, weights)

@@ -1,131 +1,275 @@
 """A fitted regression."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from math import log
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from glmselect.arrays import Floats
+from glmselect.engine import inference
 from glmselect.engine.estimation import Estimation
+from glmselect.engine.inference import Scale, Test
 from glmselect.engine.loading import as_dataset
-from glmselect.errors import listing
-from glmselect.results.display import Result, Section
+from glmselect.engine.response import Response
+from glmselect.errors import InputError, listing, unknown
+from glmselect.results.classifying import Predictive
+from glmselect.results.display import Section
 from glmselect.results.predictor import Predictor
 
 AFTER_SELECTION = (
     "These terms were chosen on the same data, so their effects tend to be too large and their "
     "intervals too narrow. P-values would be too small, and are not given."
 )
+NOT_CONVERGED = (
+    "The fit did not converge. These are its last estimates, and no errors or tests are given. "
+    "Check the family, its link, and the scale of any offset."
+)
 
 
 @dataclass(eq=False, repr=False)
-class Fit(Result):
+class Fit(Predictive):
     """One model's estimates. `table` has a row for each coefficient, the intercept first."""
 
     predictor: Predictor
+    #: NaN for an aliased column.
     coef: Floats
     covariance: Floats
-    loglik: float
     n: int
-    dispersion: float
-    #: The degrees of freedom of t tests, or None if the dispersion is known.
-    df: int | None
+    scale: Scale
+    #: Estimates of the family's own parameters, such as a negative binomial's theta.
+    parameters: dict[str, float]
     converged: bool
+    #: The coefficients that maximum likelihood would make infinite.
     separated: tuple[str, ...]
-    selected: bool
     remarks: tuple[str, ...]
-    estimation: Estimation | None = field(default=None)
+    profiled: bool
+    level: float
+    selected: bool = False
+    #: The training data. A fit that was loaded from a file has its tables instead.
+    estimation: Estimation | None = None
 
     @classmethod
-    def of(cls, estimation: Estimation, predictor: Predictor, selected: bool = False) -> "Fit":
-        outcome, names = estimation.outcome, np.array(predictor.names)
-        family, notes = outcome.response.family, []
-        dispersion, df = 1.0, None
-        if family.has_scale or (not family.binary and _clearly_dispersed(estimation)):
-            dispersion, df = estimation.pearson, estimation.residual_df
-            if not family.has_scale:
-                notes.append(
-                    f"The variance is {dispersion:.3g} times what the {family.name} family "
-                    "implies. Errors and intervals allow for that."
-                )
-        separated = tuple(names[estimation.separated].tolist())
+    def of(
+        cls,
+        estimation: Estimation,
+        predictor: Predictor,
+        notes: tuple[str, ...] = (),
+        dispersion: float | str = "auto",
+        intervals: str = "auto",
+        level: float = 0.95,
+    ) -> "Fit":
+        if intervals not in ("auto", "wald", "profile"):
+            raise unknown("kind of interval", intervals, ["auto", "wald", "profile"])
+        scale, family = inference.choose_scale(estimation, dispersion), estimation.family
+        converged = estimation.reported.base_fit.converged
+        remarks = [*notes, *[NOT_CONVERGED] * (not converged)]
+        if scale.df is not None and not family.has_scale:
+            remarks.append(
+                f"The variance is {scale.dispersion:.3g} times what the {family.name} family "
+                "implies. Errors and intervals allow for that; dispersion=1 in `fit` would not."
+            )
+        separated = tuple(predictor.names[at] for at in estimation.separated.nonzero()[0])
         if separated:
             culprits = [name for name in separated if name != "Intercept"] or separated
-            notes.append(
+            remarks.append(
                 f"Separation: some rows are predicted perfectly by {listing(culprits)}, so maximum "
                 "likelihood is infinite. These are Firth's estimates, with profile intervals."
             )
         if not estimation.basis.kept.all():
-            aliased = listing(names[~estimation.basis.kept])
-            notes.append(f"Aliased with the columns before them, and left out: {aliased}.")
+            aliased = listing(np.array(predictor.names)[~estimation.basis.kept], 20)
+            remarks.append(f"Aliased with the columns before them, and left out: {aliased}.")
         return cls(
             predictor,
             estimation.coef,
-            estimation.covariance * dispersion,
-            family.log_likelihood(outcome.y, estimation.plain.base_fit.eta, outcome.weights),
-            len(outcome.y),
-            dispersion,
-            df,
-            estimation.reported.base_fit.converged,
+            estimation.covariance * (scale.dispersion if converged else np.nan),
+            len(estimation.outcome.y),
+            scale,
+            estimation.parameters,
+            converged,
             separated,
-            selected,
-            tuple(notes),
-            estimation,
+            tuple(remarks),
+            converged and (intervals == "profile" or (intervals == "auto" and bool(separated))),
+            level,
+            estimation=estimation,
         )
+
+    @property
+    def _live(self) -> Estimation:
+        if self.estimation is None:
+            raise InputError(
+                "A fit loaded from a file has no training data. Fit it again for this."
+            )
+        return self.estimation
+
+    @property
+    def response(self) -> Response:
+        return self.predictor.response
 
     @property
     def notes(self) -> tuple[str, ...]:
         return (*self.remarks, *[AFTER_SELECTION] * self.selected)
 
+    @property
+    def dispersion(self) -> float:
+        return self.scale.dispersion
+
+    @cached_property
+    def loglik(self) -> float:
+        """The largest log-likelihood. Under separation that is a limit, and Firth's fit has less."""
+        plain = self._live.plain
+        with np.errstate(all="ignore"):
+            value = self._live.family.log_likelihood(plain.y, plain.base_fit.eta, plain.weights)
+        return value if self.converged else np.nan
+
+    @property
+    def _parameter_count(self) -> int:
+        own = len(self.parameters) + self.response.family.has_scale
+        return int((~np.isnan(self.coef)).sum()) + own
+
+    @property
+    def aic(self) -> float:
+        return -2 * self.loglik + 2 * self._parameter_count
+
+    @property
+    def bic(self) -> float:
+        return -2 * self.loglik + log(self.n) * self._parameter_count
+
+    @cached_property
+    def deviance(self) -> float:
+        plain = self._live.plain
+        return float(self._live.family.deviances(plain.y, plain.base_fit.eta) @ plain.weights)
+
+    @cached_property
+    def std_errors(self) -> Floats:
+        return np.where(np.isnan(self.coef), np.nan, np.sqrt(np.diag(self.covariance)))
+
     @cached_property
     def table(self) -> pl.DataFrame:
-        from scipy.special import ndtri, stdtr, stdtrit
+        """With profile intervals, `statistic` is the signed root of the likelihood-ratio test."""
+        with np.errstate(all="ignore"):
+            statistic = self.coef / self.std_errors
+        if self.profiled:
+            statistic = inference.profile_statistics(self._live, self.scale)
+        p_value = self.scale.two_sided(statistic) * (np.nan if self.selected else 1)
+        low, high = self._bounds("profile" if self.profiled else "wald", self.level)
+        return coefficient_table(
+            self.predictor.names, self.coef, self.std_errors, statistic, p_value, low, high
+        )
 
-        error = np.where(np.isnan(self.coef), np.nan, np.sqrt(np.diag(self.covariance)))
-        statistic = self.coef / error
-        quantile = ndtri(0.975) if self.df is None else stdtrit(self.df, 0.975)
-        low, high = self.coef - quantile * error, self.coef + quantile * error
-        if self.separated and self.estimation:
-            for place in np.flatnonzero(~np.isnan(self.coef)).tolist():
-                loss = quantile**2 * self.dispersion
-                low[place], high[place] = self.estimation.profile_interval(place, loss)
-        p_value = 2 * stdtr(self.df or np.inf, -np.abs(statistic))
-        columns = {
-            "term": self.predictor.names,
-            "estimate": self.coef,
-            "std_error": error,
-            "statistic": statistic,
-            "p_value": p_value * (np.nan if self.selected else 1),
-            "conf_low": low,
-            "conf_high": high,
-        }
-        return pl.DataFrame(columns, nan_to_null=True)
+    def _bounds(self, method: str, level: float) -> Floats:
+        if method not in ("wald", "profile"):
+            raise unknown("kind of interval", method, ["wald", "profile"])
+        if method == "profile" and self.converged:
+            return inference.profile_intervals(self._live, self.scale, level).T
+        return self.coef + np.outer([-1, 1], self.scale.quantile(level) * self.std_errors)
+
+    def intervals(self, method: str = "profile", level: float = 0.95) -> pl.DataFrame:
+        """Confidence intervals by the "profile" likelihood, or by "wald"."""
+        low, high = (pl.Series(bound, nan_to_null=True) for bound in self._bounds(method, level))
+        return self.table["term", "estimate"].with_columns(conf_low=low, conf_high=high)
+
+    @property
+    def ratios(self) -> pl.DataFrame:
+        """Odds ratios under a logit link, or rate ratios under a log link, with their intervals."""
+        at_two = self.response.family.mean(np.array([log(2)])).item()
+        names = [
+            name
+            for name, mean in (("odds_ratio", 2 / 3), ("rate_ratio", 2))
+            if np.isclose(at_two, mean)
+        ]
+        if not names:
+            raise InputError(f"Ratios need a logit or log link, and this is {self.response}.")
+        table = self.table[int(self.predictor.intercept) :]
+        ratio = pl.col("estimate").exp().alias(names[0])
+        return table.select("term", ratio, pl.col("conf_low", "conf_high").exp(), "p_value")
+
+    def test(self, other: "Fit", method: str = "lrt") -> Test:
+        """Test the smaller of two nested models against the larger: by "lrt", "score" or "wald"."""
+        small, large = sorted([self, other], key=lambda fit: len(fit._live.plain.base))
+        if not (small.converged and large.converged):
+            raise InputError("A fit that did not converge cannot be tested.")
+        result = inference.nested_test(small._live, large._live, large.scale, method)
+        return result._replace(p_value=np.nan) if large.selected else result
 
     @property
     def fitted(self) -> Floats:
         """The mean of the response in each row that was used."""
-        assert self.estimation
-        return self.predictor.response.family.mean(self.estimation.reported.base_fit.eta)
+        return self.response.family.mean(self._live.reported.base_fit.eta)
+
+    def residuals(self, kind: str = "deviance") -> Floats:
+        """For each row that was used: "deviance", "pearson" or "response" residuals."""
+        plain, fit = self._live.plain, self._live.reported.base_fit
+        raw = plain.y - self.fitted
+        if kind == "response":
+            return raw
+        if kind == "pearson":
+            state = plain.state_at(fit.coef)
+            return np.copysign(state.score / np.sqrt(np.maximum(state.weight, 1e-300)), raw)
+        if kind != "deviance":
+            raise unknown("kind of residual", kind, ["deviance", "pearson", "response"])
+        deviances = np.maximum(self._live.family.deviances(plain.y, fit.eta), 0.0)
+        return np.copysign(np.sqrt(plain.weights * deviances), raw)
 
     def predict(self, data: Any, *, offset: Any = None) -> Floats:
-        """The mean of the response for each row of new data."""
-        new, predictor = as_dataset(data), self.predictor
-        eta = np.nan_to_num(self.coef) @ predictor.columns(new) + predictor.offsets(new, offset)
-        with np.errstate(invalid="ignore"):
-            return predictor.response.family.mean(eta)
+        """The mean of the response for each row of new data, and NaN where a value is missing."""
+        columns, shift = self.predictor.evaluate(as_dataset(data), offset)
+        return self.predictor.mean(np.nan_to_num(self.coef) @ columns + shift)
+
+    def predict_interval(
+        self, data: Any, level: float = 0.95, *, offset: Any = None
+    ) -> pl.DataFrame:
+        """Each row's predicted mean, with a confidence interval made on the scale of the link."""
+        columns, shift = self.predictor.evaluate(as_dataset(data), offset)
+        eta = np.nan_to_num(self.coef) @ columns + shift
+        variance = np.maximum(np.einsum("in,in->n", self.covariance @ columns, columns), 0.0)
+        ends = self.predictor.mean(
+            eta + np.outer([-1, 1], self.scale.quantile(level) * np.sqrt(variance))
+        )
+        table = {
+            "mean": self.predictor.mean(eta),
+            "conf_low": ends.min(0),
+            "conf_high": ends.max(0),
+        }
+        return pl.DataFrame(table, nan_to_null=True)
+
+    def to_statsmodels(self) -> Any:
+        """The same fit as a statsmodels `GLMResults`."""
+        import pandas as pd
+        from statsmodels.genmod.generalized_linear_model import GLM
+
+        if self.separated or not self.converged:
+            raise InputError(
+                "This model has no finite maximum-likelihood fit for statsmodels to hold."
+            )
+        plain, kept = self._live.plain, ~np.isnan(self.coef)
+        columns = np.vstack([np.ones((int(self.predictor.intercept), self.n)), self._live.columns])
+        model = GLM(
+            pd.Series(plain.y, name=self.response.name),
+            pd.DataFrame(columns[kept].T, columns=np.array(self.predictor.names)[kept]),
+            self.response.family.to_statsmodels(self.parameters),
+            offset=plain.offset,
+            var_weights=plain.weights,
+        )
+        return model.fit(self.coef[kept], scale=self.dispersion, use_t=self.scale.df is not None)
 
     def sections(self) -> Iterator[Section]:
-        yield f"Fit of {self.predictor.response}: {self.n:,} rows, log-likelihood {self.loglik:.2f}"
+        heading = f"Fit of {self.response}: {self.n:,} rows"
+        extras = "".join(f", {name} {value:.4g}" for name, value in self.parameters.items())
+        if self.converged:
+            yield f"{heading}\nLog-likelihood {self.loglik:.2f}, AIC {self.aic:.2f}, BIC {self.bic:.2f}{extras}"
+        else:
+            yield f"{heading}. NOT CONVERGED"
         yield self.table
 
 
-def _clearly_dispersed(estimation: Estimation) -> bool:
-    """Whether Pearson's statistic is too far from its degrees of freedom for chance."""
-    if not estimation.residual_df:
-        return False
-    weight = estimation.plain.base_fit.weight
-    spread = np.sqrt(np.sum(2 + 1 / np.maximum(weight, 0.05))) / estimation.residual_df
-    return bool(abs(np.log(max(estimation.pearson, 1e-300))) > max(2.5 * spread, 0.05))
+def coefficient_table(names: list[str], *numbers: Floats) -> pl.DataFrame:
+    headings = ("estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high")
+    columns = [
+        pl.Series(name, np.ascontiguousarray(x), nan_to_null=True)
+        for name, x in zip(headings, numbers)
+    ]
+    return pl.DataFrame([pl.Series("term", names, pl.String), *columns])

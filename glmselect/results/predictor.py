@@ -18,7 +18,8 @@ class ModelDesign(Protocol):
     @property
     def names(self) -> list[str]: ...
 
-    def columns(self, data: Dataset) -> Floats: ...
+    def evaluate(self, data: Dataset) -> tuple[Floats, Floats | float]:
+        """Columns x rows, and any offset that the design itself holds."""
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,17 @@ class Predictor:
     def names(self) -> list[str]:
         return ["Intercept"] * self.intercept + self.design.names
 
-    def columns(self, data: Dataset) -> Floats:
-        columns = self.design.columns(data)
-        return np.vstack([np.ones(data.n_rows), columns]) if self.intercept else columns
+    def evaluate(self, data: Dataset, offset: Any = None) -> tuple[Floats, Floats]:
+        """The columns, intercept first, and the whole offset."""
+        columns, own = self.design.evaluate(data)
+        columns = np.vstack([np.ones(data.n_rows), columns]) if self.intercept else columns
+        return columns, self._offsets(data, offset) + own
 
-    def offsets(self, data: Dataset, offset: Any) -> Floats:
+    def mean(self, eta: Floats) -> Floats:
+        with np.errstate(invalid="ignore", over="ignore"):
+            return self.response.family.mean(eta)
+
+    def _offsets(self, data: Dataset, offset: Any) -> Floats:
         if offset is None and self.offset == "":
             raise InputError(
                 "The model has an offset that was given as a vector. Pass `offset` here too."

@@ -86,19 +86,18 @@ class Report:
         chosen[first < 0] += fills[first < 0, None]
         products = chosen[first >= 0]
         fills[first >= 0] = products.mean(axis=1)  # a filled value is that mean, so it is unchanged
-        panel = columns.panel
         design = TermDesign(
             tuple(Term((problem.covariates.effect(e),)) for e in range(len(problem.covariates))),
             self.terms,
             tuple(fills.tolist()),
-            len(panel.names) if panel.positional else None,
+            columns.positions,
         )
         outcome = problem.outcome
         fitter = self.objective.fitter
         eta = fitter.fit([self.model]).eta[0] if fitter.regression is problem.regression else None
         estimation = estimate(outcome, np.concatenate([problem.covariate_values, chosen]), eta=eta)
         predictor = Predictor(outcome.response, design, outcome.offset_name)
-        return Fit.of(estimation, predictor, selected=bool(self.model))
+        return replace(Fit.of(estimation, predictor), selected=bool(self.model))
 
     def _frame(self, terms: list[int], **columns: Any) -> pl.DataFrame:
         names = pl.Series([self.name(term) for term in terms], dtype=pl.String)

@@ -11,14 +11,16 @@ from glmselect.arrays import Floats
 from glmselect.contracts.penalty import Space
 from glmselect.data.terms import Term
 from glmselect.engine.naming import find_term
+from glmselect.engine.response import Response
 from glmselect.errors import InputError, counted
-from glmselect.results.display import Result, Section
+from glmselect.results.classifying import Predictive
+from glmselect.results.display import Section
 from glmselect.results.fit import Fit
 from glmselect.results.report import Report
 
 
 @dataclass(eq=False, repr=False)
-class Selection(Result):
+class Selection(Predictive):
     """The chosen terms, with their effects, their places and their rivals."""
 
     terms: tuple[Term, ...]
@@ -92,6 +94,10 @@ class Selection(Result):
     def notes(self) -> tuple[str, ...]:
         return self._live.notes
 
+    @property
+    def response(self) -> Response:
+        return self.fit.response
+
     def predict(self, data: Any, *, offset: Any = None) -> Floats:
         """The mean of the response for each row of new data."""
         return self.fit.predict(data, offset=offset)
@@ -109,7 +115,7 @@ class Selection(Result):
         space, settings = self.space, self.settings
         pairs = f" and {counted(space.pairs, 'pair')}" if space.pairs else ""
         yield (
-            f"Selection for {self.fit.predictor.response}\n"
+            f"Selection for {self.response}\n"
             f"{space.n:,} rows, {counted(space.mains, 'candidate')}{pairs}; statistic "
             f"{settings['statistic']}, penalty {settings['penalty']}, search {settings['search']}"
         )

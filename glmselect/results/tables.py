@@ -60,5 +60,5 @@ class Comparison(Result):
         return tuple(note for note in first if all(note in other for other in rest))
 
     def sections(self) -> Iterator[Section]:
-        yield f"Selections for {self.selections[0].fit.predictor.response}"
+        yield f"Selections for {self.selections[0].response}"
         yield self.table

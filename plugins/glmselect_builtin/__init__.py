@@ -2,12 +2,21 @@
 
 from glmselect.plugin import Family, Penalty, Reader, Search, Statistic, hookimpl
 from glmselect_builtin import families, penalties, robust, searches, statistics
+from glmselect_builtin.adapter import Statsmodels
+from glmselect_builtin.negative_binomial import NegativeBinomial
 from glmselect_builtin.readers import rqtl, tables
 
 
 @hookimpl
 def glmselect_families() -> list[type[Family]]:
-    return [families.Bernoulli, families.Poisson, families.Gaussian]
+    return [
+        families.Bernoulli,
+        families.Poisson,
+        families.Gaussian,
+        families.Binomial,
+        NegativeBinomial,
+        Statsmodels,
+    ]
 
 
 @hookimpl

@@ -1,19 +1,30 @@
 """The distributions, each with its canonical link."""
 
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
 from glmselect.plugin import Family, Flags, Floats
 
 
+class _Canonical(Family):
+    counterpart: ClassVar[str]
+
+    def to_statsmodels(self, parameters: dict[str, float]) -> Any:
+        from statsmodels.genmod import families
+
+        return getattr(families, self.counterpart)()
+
+
 @dataclass(frozen=True)
-class Bernoulli(Family):
+class Bernoulli(_Canonical):
     """A binary outcome, by logistic regression."""
 
     name = "bernoulli"
     support = "0 or 1"
     binary = True
+    counterpart = "Binomial"
 
     def link(self, mean: Floats) -> Floats:
         return np.log(mean) - np.log1p(-mean)
@@ -37,11 +48,41 @@ class Bernoulli(Family):
 
 
 @dataclass(frozen=True)
-class Poisson(Family):
+class Binomial(Bernoulli):
+    """Events out of `trials`, or a proportion whose weight is its number of trials."""
+
+    name = "binomial"
+    support = "proportions, or counts of events with the option `trials`"
+    binary = False
+
+    def evaluate(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        from scipy.special import expit, xlogy
+
+        perfect = xlogy(y, y) + xlogy(1 - y, 1 - y)
+        loglik = (
+            y * np.minimum(eta, 0) - (1 - y) * np.maximum(eta, 0) - np.log1p(np.exp(-np.abs(eta)))
+        )
+        mean, rest = expit(eta), expit(-eta)
+        return loglik - perfect, y * rest - (1 - y) * mean, mean * rest
+
+    def log_likelihood(self, y: Floats, eta: Floats, weights: Floats) -> float:
+        from scipy.special import gammaln
+
+        events, others = weights * y, weights * (1 - y)
+        ways = gammaln(weights + 1) - gammaln(events + 1) - gammaln(others + 1)
+        return float(ways.sum() - events @ np.logaddexp(0, -eta) - others @ np.logaddexp(0, eta))
+
+    def accepts(self, y: Floats) -> Flags:
+        return (y >= 0) & (y <= 1)
+
+
+@dataclass(frozen=True)
+class Poisson(_Canonical):
     """A count, by log-linear regression."""
 
     name = "poisson"
-    support = "whole, non-negative"
+    counterpart = "Poisson"
+    support = "whole numbers, none negative"
 
     def link(self, mean: Floats) -> Floats:
         return np.log(mean)
@@ -68,10 +109,11 @@ class Poisson(Family):
 
 
 @dataclass(frozen=True)
-class Gaussian(Family):
+class Gaussian(_Canonical):
     """A continuous outcome, by least squares."""
 
     name = "gaussian"
+    counterpart = "Gaussian"
     quadratic = True
     has_scale = True
 
@@ -88,10 +130,6 @@ class Gaussian(Family):
     def log_likelihood(self, y: Floats, eta: Floats, weights: Floats) -> float:
         variance = max(np.square(y - eta) @ weights / len(y), 1e-300)
         return float(0.5 * (np.log(weights).sum() - len(y) * (np.log(2 * np.pi * variance) + 1)))
-
-    def likelihood_ratio(self, drop: Floats, base_loglik: float, n: int) -> Floats:
-        # A perfect fit is only perfect up to rounding, and noise must not pick among such fits.
-        return -n * np.log(np.maximum(1 - drop / max(-2 * base_loglik, 1e-300), 1e-12))
 
     def sample(self, mean: Floats, rng: np.random.Generator) -> Floats:
         return rng.normal(mean)
