@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from samples import SHARED
 
 import glmselect as gs
+from samples import SHARED
 
 
 def cross(rng, n=200, design=gs.simulate.Backcross, **options):

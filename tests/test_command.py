@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 import pytest
-from samples import EXAMPLE, ROOT, shared
 
 from glmselect.cli import main
+from samples import EXAMPLE, ROOT, shared
 
 
 @pytest.fixture

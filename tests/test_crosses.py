@@ -7,11 +7,11 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import EXAMPLE, shared
 
 import glmselect as gs
 from glmselect.data.columns import Columns
 from glmselect.plugin import Cross, GeneticMap
+from samples import EXAMPLE, shared
 
 
 def write(path, traits, markers):
@@ -117,7 +117,7 @@ def test_a_table_that_starts_with_a_missing_value_is_no_cross(tmp_path):
 
 
 def x_cross(tmp_path, trait, seed=0, columns=("sex", "pgm")):
-    """An F2 of both sexes and directions, whose trait is a function of sex, direction and X dose."""
+    """An F2 of both sexes and directions, whose trait follows sex, direction and X dose."""
     rng = np.random.default_rng(seed)
     male, pgm = rng.integers(0, 2, (2, 300))
     markers = {f"a{j}": (1, 20 * j, rng.choice(list("AHHB"), 300)) for j in range(4)}

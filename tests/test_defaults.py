@@ -1,13 +1,13 @@
 """The defaults: they hold their error rate, find what is known, and report it honestly."""
 
-import nulls
 import numpy as np
 import polars as pl
 import pytest
-from samples import shared
 from scipy import stats
 
 import glmselect as gs
+import nulls
+from samples import shared
 
 
 def names(selection):
@@ -16,7 +16,7 @@ def names(selection):
 
 @pytest.mark.parametrize("name", [*nulls.SIMULATED, *nulls.REAL])
 def test_noise_is_seldom_selected(name):
-    """The full 1,000 replicates are in benchmarks.error_rates. This bound is theirs, at p = 0.01."""
+    """All 1,000 replicates are in benchmarks.error_rates. This is their bound, at p = 0.01."""
     if name in nulls.REAL:
         shared("crosses")
     share = nulls.share_selecting((nulls.SIMULATED | nulls.REAL)[name], 120)

@@ -10,11 +10,11 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import shared
 from scipy import optimize, stats
 
 import glmselect as gs
 from glmselect.numerics import irls
+from samples import shared
 
 links = sm.families.links
 

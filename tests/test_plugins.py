@@ -10,7 +10,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from samples import EXAMPLE, ROOT
 from scipy.special import log_ndtr, ndtr, ndtri
 
 import glmselect as gs
@@ -18,6 +17,7 @@ from glmselect import testing
 from glmselect.engine.registry import Registry, registry
 from glmselect.plugin import Family, Measure, Penalty, Search, Statistic, hookimpl
 from glmselect_builtin.families import Poisson
+from samples import EXAMPLE, ROOT
 
 CHECKED = ("family", "statistic", "penalty", "search")
 BUILT_IN = [

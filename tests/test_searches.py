@@ -3,12 +3,12 @@
 import tracemalloc
 
 import numpy as np
-import problems
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import glmselect as gs
+import problems
 from glmselect.engine import fitter
 
 

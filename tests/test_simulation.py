@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from samples import EXAMPLE
 
 import glmselect as gs
 from glmselect.simulate.scoring import score, squared_error
+from samples import EXAMPLE
 
 #: Power and FDR in the slides' tables: score, llr and lrt, each with bic and then mbic.
 SLIDES = {

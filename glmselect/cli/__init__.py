@@ -20,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(parser.parse_args(arguments))
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: print(f"warning: {message}", file=sys.stderr)  # type: ignore[assignment]
+            warnings.showwarning = lambda message, *_: print(f"warning: {message}", file=sys.stderr)
             options.pop("run")(**options)
             sys.stdout.flush()
     except InputError as error:

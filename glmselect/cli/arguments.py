@@ -1,4 +1,4 @@
-"""The command-line options that verbs share. An option that is left out keeps the library's default."""
+"""The command-line options that verbs share. One left out keeps the library's default."""
 
 import argparse
 from collections.abc import Callable

@@ -8,7 +8,7 @@ import numpy as np
 from glmselect.arrays import Flags, Ints
 from glmselect.data.columns import Columns
 from glmselect.data.terms import Term
-from glmselect.errors import InputError, listing
+from glmselect.errors import InputError, counted, listing
 
 PAIR_ROWS_PER_SECOND = 2e10
 
@@ -105,14 +105,14 @@ class Candidates:
     def notes(self) -> list[str]:
         notes = []
         if len(self.constant):
-            names = listing(self.columns.effect(effect) for effect in self.constant)
+            names = listing(self.columns.effect(effect) for effect in self.constant.tolist())
             notes.append(f"Set aside, as they do not vary: {names}.")
         if self.ties:
             copies = sum(map(len, self.ties.values()))
             first, (second, *_) = next(iter(self.ties.items()))
             notes.append(
-                f"Set aside {copies:,} exact {'copy' if copies == 1 else 'copies'} of other "
-                f"candidates, such as {self.columns.effect(second)} of {self.columns.effect(first)}."
+                f"Set aside {counted(copies, 'exact copy', 'exact copies')} of other candidates, "
+                f"such as {self.columns.effect(second)} of {self.columns.effect(first)}."
             )
         return notes
 

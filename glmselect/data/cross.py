@@ -120,7 +120,7 @@ class Cross(Panel):
 
     def linked(self, first: Ints, second: Ints) -> Flags:
         a, b = self.owner[first], self.owner[second]
-        gaps = self._uncertain.any(axis=1)
+        gaps = np.asarray(self._uncertain.any(axis=1))
         linked = gaps[a] & gaps[b] & (a != b)
         linked[linked] = self.map.chromosomes[a[linked]] == self.map.chromosomes[b[linked]]
         return linked
@@ -165,7 +165,7 @@ class Cross(Panel):
         return replace(
             self,
             calls=self.calls[markers][:, who],
-            names=[self.names[marker] for marker in markers],
+            names=[self.names[marker] for marker in markers.tolist()],
             map=self.map.subset(markers),
             male=None if self.male is None else self.male[who],
             reciprocal=None if self.reciprocal is None else self.reciprocal[who],

@@ -143,7 +143,9 @@ def as_matrix(data: Any) -> np.ndarray[Any, Any]:
     """A 2-D numeric array, without a copy if it already is one."""
     try:
         values = (
-            data.astype(float).filled(np.nan) if np.ma.isMaskedArray(data) else np.asarray(data)
+            np.ma.filled(data.astype(float), np.nan)
+            if np.ma.isMaskedArray(data)
+            else np.asarray(data)
         )
         if values.dtype.kind not in "biuf":
             values = values.astype(float, casting="safe" if values.dtype.kind == "c" else "unsafe")

@@ -34,7 +34,7 @@ class TermDesign:
         return [name for term in (*self.covariates, *self.terms) for name in term.column_names]
 
     def evaluate(self, data: Dataset) -> tuple[Floats, float]:
-        """Columns x rows. A missing covariate stays NaN, and other gaps are filled as in training."""
+        """Columns x rows. A missing covariate stays NaN. Other gaps are filled as in training."""
         terms = (*self.covariates, *self.terms)
         if not terms:
             return np.empty((0, data.n_rows)), 0.0

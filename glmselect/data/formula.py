@@ -96,7 +96,8 @@ class Formula:
         usable = [n for n in data.names if n not in excluded and not values.is_identifier(n)]
         with _explained(text):
             parsed = _parse(text, usable)
-            self._left, self._right = getattr(parsed, "lhs", ()), getattr(parsed, "rhs", ())
+            self._left: Any = getattr(parsed, "lhs", ())
+            self._right: Any = getattr(parsed, "rhs", ())
             if len(self._left) != 1 or isinstance(self._right, tuple):
                 raise InputError(
                     f"The formula {text!r} needs one response, as in 'y ~ a + b'. "

@@ -22,7 +22,7 @@ class GeneticMap:
     def groups(self) -> dict[str, Ints]:
         """Each chromosome's markers by position, with chromosomes in order of appearance."""
         names, first = np.unique(self.chromosomes, return_index=True)
-        groups = {}
+        groups: dict[str, Ints] = {}
         for name in names[np.argsort(first)]:
             members = np.flatnonzero(self.chromosomes == name)
             groups[str(name)] = members[np.argsort(self.positions[members], kind="stable")]

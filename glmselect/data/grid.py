@@ -92,7 +92,7 @@ class Grid:
         is_text.flat[unread[~gaps]] = True
         declared = self.cells.is_in(extra).to_numpy().reshape(numbers.shape)
         numbers[declared], is_text[declared] = np.nan, False
-        columns, textual = [], is_text.any(axis=0)
+        columns, textual = [], np.asarray(is_text.any(axis=0))
         for place, (name, column) in enumerate(zip(names, np.ascontiguousarray(numbers.T))):
             series = pl.Series(name, column, nan_to_null=True)
             if textual[place] or values.is_identifier(name):

@@ -40,7 +40,7 @@ def as_series(values: Any, name: str) -> pl.Series:
     if not isinstance(values, pl.Series):
         array = np.asarray(values, object if np.ma.isMaskedArray(values) else None)
         if np.ma.isMaskedArray(values):
-            array = np.where(np.ma.getmaskarray(values), None, array)
+            array = np.where(np.ma.getmaskarray(values), np.array(None), array)
         if array.ndim == 2 and array.shape[1] == 1:
             array = array[:, 0]
         if array.ndim != 1:
@@ -160,8 +160,9 @@ def level_numbers(series: pl.Series, levels: tuple[str, ...]) -> Floats:
     found = {level: places.get(level, places.get(level.casefold())) for level in present}
     for level, place in found.items():
         if place is None:
+            row = (text == level).arg_true()[0] + 1
             raise InputError(
-                f"{series.name!r} has the level {level!r} in row {(text == level).arg_true()[0] + 1}"
-                f", which the model has not seen. It knows: {listing(levels)}."
+                f"{series.name!r} has the level {level!r} in row {row}, "
+                f"which the model has not seen. It knows: {listing(levels)}."
             )
     return text.replace_strict(found, default=None, return_dtype=pl.Float64).to_numpy()

@@ -116,7 +116,7 @@ class Fitter:
         return larger
 
     def second_opinion(self, model: Model, moves: Moves, places: Ints) -> Floats:
-        """The gains of these one-column terms after two Newton steps, where a score test takes one."""
+        """The gains of these one-column terms after two Newton steps: a score test takes one."""
         shared = self.pool.columns(model)
         indices = np.empty((len(places), len(shared) + 1), np.int64)
         indices[:, :-1], indices[:, -1] = shared, self.pool.starts[places]

@@ -81,7 +81,7 @@ def profile_statistics(estimation: Estimation, scale: Scale) -> Floats:
 
 
 class Test(NamedTuple):
-    """A chi-square statistic. With an estimated dispersion, the p-value is from the F distribution."""
+    """A chi-square statistic. With an estimated dispersion, the p-value is the F test's."""
 
     statistic: float
     df: int
@@ -95,8 +95,8 @@ def nested_test(small: Estimation, large: Estimation, scale: Scale, method: str)
     same = all(np.array_equal(getattr(inner, a), getattr(outer, a)) for a in ("y", "weights"))
     if not same or small.outcome.response.family != large.outcome.response.family:
         raise InputError(
-            f"The models must share their family, response, weights and rows, but have {len(inner.y):,} "
-            f"and {len(outer.y):,} rows. Drop rows with missing values before fitting either."
+            f"The models must share their family, response, weights and rows, but have "
+            f"{len(inner.y):,} and {len(outer.y):,} rows. Drop incomplete rows before fitting."
         )
     spanned = np.vstack([inner.base, inner.offset - outer.offset])
     coordinates = spanned @ outer.base.T / len(outer.y)

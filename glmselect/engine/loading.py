@@ -25,7 +25,7 @@ def read_file(file: DataFile, format: str | Reader | None = None, **options: Any
 
 
 def _recognise(file: DataFile) -> type[Reader]:
-    """The one reader that claims the file. A file that is not text is unreadable only if none does."""
+    """The one reader that claims the file. General readers are asked last."""
     readers = {name: entry.component for name, entry in registry().names(Reader.kind).items()}
     for general in (False, True):
         claims = [name for name, r in readers.items() if r.general == general and _claims(r, file)]

@@ -202,7 +202,8 @@ class Objective:
         bar = self.criterion(model) - TIE
         rests = [without(model, term) for term in leavers]
         self.criteria(rests, model)
-        found, slow = [], rests
+        found: list[Model] = []
+        slow = rests
         moves = self.fitter.moves(model)
         if self._pool.narrow and not self.hierarchy:
             found, slow = self._quick_swaps(model, moves, rests, bar)

@@ -95,7 +95,7 @@ class Placer:
         on_a, on_b = np.maximum(a, 0), np.maximum(b, 0)
         close = np.abs(self.map.positions[on_a] - self.map.positions[on_b]) <= reach * (1 + 1e-9)
         close &= self.map.numbers[on_a] == self.map.numbers[on_b]
-        return np.where((a < 0) | (b < 0), a == b, close).all(axis=2)
+        return np.asarray(np.where((a < 0) | (b < 0), a == b, close).all(axis=2))
 
     def _place(self, terms: Ints, weights: Floats, chosen: int | None) -> Locus | None:
         markers = self._markers(terms)
@@ -141,7 +141,7 @@ class Placer:
         """One row for each place: an F2 locus may have been found through two of its effects."""
         loci = sorted(loci, key=lambda locus: -locus.probability)
         markers = self._markers(np.array([locus.term for locus in loci], np.int64))
-        repeats = np.tril(self._near(markers, markers, self.window), -1).any(axis=1)
+        repeats = np.tril(self._near(markers, markers, self.window), -1).sum(axis=1)
         ranks = np.where(markers < 0, markers, self.map.ranks[np.maximum(markers, 0)])
         order = np.lexsort((ranks[:, 1], ranks[:, 0], ranks[:, 0] != -1))
         return [loci[place] for place in order if not repeats[place]]

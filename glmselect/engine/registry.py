@@ -1,7 +1,6 @@
 """Finds plugins, and turns the names that users type into components."""
 
 import ast
-import inspect
 import os
 import warnings
 from collections.abc import Callable, Iterable
@@ -162,10 +161,10 @@ def _components(plugin: object) -> list[type[Component]]:
 
 def checked(component: Any, bases: Iterable[type[Any]]) -> type[Component]:
     bases = tuple(bases)
-    if not (isinstance(component, type) and issubclass(component, bases)):
+    if not set(bases).intersection(getattr(component, "__mro__", ())):
         wanted = " or ".join(base.__name__ for base in bases)
         raise TypeError(f"{component!r} is not a subclass of {wanted}")
-    if inspect.isabstract(component):
+    if component.__abstractmethods__:
         lacking = listing(sorted(component.__abstractmethods__))
         raise TypeError(f"{component.__name__} lacks {lacking}")
     if component.name == Component.name or not str(component.name).isidentifier():

@@ -6,7 +6,7 @@ and a compiled loop does the rest.
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -18,7 +18,7 @@ MAX_ITERATIONS = 200
 #: Iteration stops when a step promises less deviance than this. The step is then still counted,
 #: so away from separation the error left is far smaller.
 SEARCH_TOLERANCE = 1e-4
-FINAL_TOLERANCE = 1e-11
+FINAL_TOLERANCE = 1e-12
 HASTY_TOLERANCE = 1e-5
 FAMILY_CHUNK = 8192  # rows at a time, so that the family's temporaries stay in cache
 
@@ -168,7 +168,7 @@ class Regression:
             HASTY_TOLERANCE * self._unit,
         )
         model = (self.base, *design, columns)
-        workspace = (
+        workspace: tuple[Any, ...] = (
             coef,
             step,
             loglik,

@@ -70,7 +70,7 @@ class Assessment(Result):
         return pl.DataFrame(dict(zip(names, roc_curve(self.observed, self.probability))))
 
     def calibration(self, groups: int = 10) -> pl.DataFrame:
-        """Mean prediction and observed rate, in groups of rising risk. Equal risks stay together."""
+        """Mean prediction and observed rate, in groups of rising risk. Ties stay together."""
         edges = np.quantile(self.probability, np.linspace(0, 1, groups + 1)[1:-1])
         group = np.searchsorted(edges, self.probability)
         frame = pl.DataFrame(
@@ -80,7 +80,8 @@ class Assessment(Result):
         return means.sort("group").drop("group")
 
     def sections(self) -> Iterator[Section]:
-        yield f"{counted(len(self.observed), 'row')}, classed as {self.levels[1]} above {self.threshold:g}"
+        rows = counted(len(self.observed), "row")
+        yield f"{rows}, classed as {self.levels[1]} above {self.threshold:g}"
         yield self.confusion
         yield (
             f"Accuracy {self.accuracy:.3f}, sensitivity {self.sensitivity:.3f}, specificity "
@@ -108,7 +109,7 @@ class Predictive(Result):
         return self.response.levels
 
     def classify(self, data: Any, threshold: float = 0.5, **options: Any) -> NDArray[Any]:
-        """Each row's label: the event if its probability is above the threshold. None if unknown."""
+        """Each row's label: the event if its probability is above the threshold. None if NaN."""
         self._levels(threshold)
         probability = self.predict(data, **options)
         labels = np.array(self.response.labels)[(probability > threshold).astype(int)]

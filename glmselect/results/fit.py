@@ -119,7 +119,7 @@ class Fit(Predictive):
 
     @cached_property
     def loglik(self) -> float:
-        """The largest log-likelihood. Under separation that is a limit, and Firth's fit has less."""
+        """The largest log-likelihood. Under separation it is a limit, above Firth's fit's."""
         plain = self._live.plain
         with np.errstate(all="ignore"):
             value = self._live.family.log_likelihood(plain.y, plain.base_fit.eta, plain.weights)
@@ -151,7 +151,7 @@ class Fit(Predictive):
     def table(self) -> pl.DataFrame:
         """With profile intervals, `statistic` is the signed root of the likelihood-ratio test."""
         with np.errstate(all="ignore"):
-            statistic = self.coef / self.std_errors
+            statistic: Floats = self.coef / self.std_errors
         if self.profiled:
             statistic = inference.profile_statistics(self._live, self.scale)
         p_value = self.scale.two_sided(statistic) * (np.nan if self.selected else 1)
@@ -260,7 +260,8 @@ class Fit(Predictive):
         heading = f"Fit of {self.response}: {self.n:,} rows"
         extras = "".join(f", {name} {value:.4g}" for name, value in self.parameters.items())
         if self.converged:
-            yield f"{heading}\nLog-likelihood {self.loglik:.2f}, AIC {self.aic:.2f}, BIC {self.bic:.2f}{extras}"
+            criteria = f"AIC {self.aic:.2f}, BIC {self.bic:.2f}"
+            yield f"{heading}\nLog-likelihood {self.loglik:.2f}, {criteria}{extras}"
         else:
             yield f"{heading}. NOT CONVERGED"
         yield self.table

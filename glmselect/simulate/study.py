@@ -25,7 +25,7 @@ METHOD = ("family", "statistic", "penalty", "search")
 
 @dataclass(eq=False, repr=False)
 class Study(Result):
-    """Means over the replicates. Each measure has its Monte Carlo error in a column ending `_se`."""
+    """Means over the replicates. Each one's Monte Carlo error is in a column ending `_se`."""
 
     #: A row for each sample size and method.
     table: pl.DataFrame

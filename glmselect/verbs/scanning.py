@@ -54,7 +54,7 @@ def scan(
         question: `family`, `event`, `covariates`, `candidates`, `exclude`, `categorical`,
             `offset` and `weights`.
     """
-    chosen = registry().resolve(Statistic, statistic)
+    chosen: Statistic = registry().resolve(Statistic, statistic)
     if top is not None and top < 1:
         raise InputError(f"top must be at least 1, not {top}.")
     problem = pose(
@@ -100,7 +100,7 @@ def _p_values(statistic: Floats, df: Ints) -> Floats:
 
 
 def _variables(selector: Selector) -> tuple[Ints, Ints, Tests]:
-    """Each variable with all its effects at once, so that an F2 marker has two degrees of freedom."""
+    """Each variable with all its effects at once, so an F2 marker has two degrees of freedom."""
     columns = selector.problem.candidates.columns
     firsts = np.flatnonzero(np.diff(columns.variables, prepend=np.iinfo(np.int32).min))
     ends = [*firsts[1:].tolist(), len(columns)]

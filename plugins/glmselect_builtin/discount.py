@@ -21,7 +21,7 @@ SPENT = 2.0
 
 
 class Discount:
-    """`extremes` says that rows were typed for their large residuals, so only signs are evidence."""
+    """`extremes` says that rows were typed for their large residuals, so only signs count."""
 
     def __init__(self, models: Models, extremes: bool) -> None:
         self._data, self._extremes = models.regression, extremes

@@ -128,7 +128,7 @@ class Gaussian(_Canonical):
         return -0.5 * residual * residual, residual, np.ones(eta.shape)
 
     def log_likelihood(self, y: Floats, eta: Floats, weights: Floats) -> float:
-        variance = max(np.square(y - eta) @ weights / len(y), 1e-300)
+        variance = max(float(np.square(y - eta) @ weights) / len(y), 1e-300)
         return float(0.5 * (np.log(weights).sum() - len(y) * (np.log(2 * np.pi * variance) + 1)))
 
     def sample(self, mean: Floats, rng: np.random.Generator) -> Floats:

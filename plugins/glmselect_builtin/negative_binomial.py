@@ -26,11 +26,9 @@ class NegativeBinomial(Poisson):
         return self if self.theta else _Profiled(y=y, weights=weights)
 
     def _theta(self, y: Floats, mean: Floats) -> Floats:
-        return (
-            self.for_data(y, np.ones(len(y)))._theta(y, mean)
-            if self.theta is None
-            else np.array([[self.theta]])
-        )  # type: ignore[attr-defined]
+        if self.theta is None:
+            return _Profiled(y=y, weights=np.ones(len(y)))._theta(y, mean)
+        return np.array([[self.theta]])
 
     def _shape_terms(self, y: Floats, theta: Floats) -> Floats:
         return _shape_terms(y, theta)
@@ -68,7 +66,7 @@ class NegativeBinomial(Poisson):
 
 
 def _shape_terms(y: Floats, theta: Floats) -> Floats:
-    """log Gamma(y + theta) - log Gamma(theta) - y log theta, without losing digits at large theta."""
+    """log Gamma(y + theta) - log Gamma(theta) - y log theta, keeping its digits at large theta."""
     from scipy.special import betaln, gammaln
 
     positive = np.maximum(y, 1.0)
@@ -85,7 +83,7 @@ class _Profiled(NegativeBinomial):
     weights: Floats = field(kw_only=True)
 
     @cached_property
-    def _counts(self) -> tuple[Floats, Ints, Floats]:
+    def _counts(self) -> tuple[Floats, Ints, Any]:
         values, places = np.unique(self.y, return_inverse=True)
         return values, places, np.bincount(places, self.weights)
 

@@ -29,7 +29,7 @@ def descend(objective: Objective, model: Model, *moves: Move) -> Walk:
 def climb(
     objective: Objective, best: Model, overshoot: int
 ) -> Generator[Model, None, tuple[Model, Model]]:
-    """Add terms, going on through `overshoot` that do not help. Returns the last and best models."""
+    """Add terms, on through `overshoot` that do not help. Returns the last and best models."""
     model, failures = best, 0
     while (larger := objective.best_addition(model)) is not None:
         if improves(objective, larger, best):
@@ -103,9 +103,9 @@ class Exhaustive(Search):
 
     def explore(self, objective: Objective) -> Iterator[Model]:
         if (count := count_models(objective)) > self.limit:
-            size = f"{count:,}" if count < 10**15 else f"over 10^{len(str(count)) - 1}"
+            many = f"{count:,}" if count < 10**15 else f"over 10^{len(str(count)) - 1}"
             raise InputError(
-                f"An exhaustive search would fit {size} models. Lower max_terms (now "
+                f"An exhaustive search would fit {many} models. Lower max_terms (now "
                 f"{objective.max_terms}), use search='deep', or raise the limit of {self.limit:,} "
                 "as in 'exhaustive(limit=5000000)'."
             )

@@ -34,7 +34,7 @@ class LLR(LRT):
     def regression(self, data: Regression) -> Regression:
         if isinstance(data.family, Gaussian):
             return data
-        # An offset is on the scale of the link, so here it becomes a covariate: the mean it implies.
+        # An offset is on the scale of the link, so the mean it implies becomes a covariate.
         offset = family_of(data).mean(data.base_fit.eta) if np.ptp(data.offset) else None
         base = data.base if offset is None else data.widened(offset).base
         return replace(data, family=Gaussian(), offset=np.zeros_like(data.y), base=base)
@@ -47,7 +47,7 @@ class Score(Statistic):
     name = "score"
 
     def regression(self, data: Regression) -> Regression:
-        # U'I^-1 U is the sum of squares that the columns explain in the base fit's working residuals.
+        # U'I^-1 U is the sum of squares that the columns explain in the working residuals.
         base = data.base_fit
         weight = np.maximum(base.weight, 1e-300)
         working = base.score / weight

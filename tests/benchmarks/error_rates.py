@@ -2,8 +2,9 @@
 
 import sys
 
-import nulls
 from joblib import Parallel, delayed
+
+import nulls
 
 
 def row(name, replicates):

@@ -78,7 +78,7 @@ def _is_cross(corner: Grid) -> bool:
     calls = corner.part(slice(first, None), slice(n_traits, None)).cells.str.to_lowercase()
     counts = calls.filter(~calls.is_in(MISSING)).alias("code").value_counts(sort=True)
     codes, common = counts["code"].head(8), counts["count"].head(8)
-    if common.sum() < 0.9 * counts["count"].sum():
+    if common.sum() < 0.9 * int(counts["count"].sum()):
         return False
     described = corner.part(slice(1, first), slice(n_traits, None)).cells.str.to_lowercase()
     chromosomes = np.array(corner.row(1)[n_traits:])
