@@ -11,13 +11,16 @@ if TYPE_CHECKING:
     from glmselect.errors import InputError as InputError
     from glmselect.errors import PluginWarning as PluginWarning
     from glmselect.results.fit import Fit as Fit
+    from glmselect.results.path import Path as Path
     from glmselect.results.selection import Selection as Selection
     from glmselect.simulate.study import study as study
     from glmselect.verbs.fitting import fit as fit
+    from glmselect.verbs.inferring import infer as infer
     from glmselect.verbs.reading import read as read
     from glmselect.verbs.scanning import scan as scan
     from glmselect.verbs.selecting import compare as compare
     from glmselect.verbs.selecting import select as select
+    from glmselect.verbs.shrinking import shrink as shrink
 
 __version__ = "0.1.0"
 
@@ -33,6 +36,9 @@ _MODULES = {
     "verbs.fitting": ["fit"],
     "verbs.reading": ["read"],
     "verbs.scanning": ["scan"],
+    "verbs.shrinking": ["shrink"],
+    "verbs.inferring": ["infer"],
+    "results.path": ["Path"],
     "verbs.selecting": ["compare", "select"],
 }
 _SUBMODULES = ["plugin", "simulate", "testing"]

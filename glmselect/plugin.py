@@ -4,9 +4,11 @@ from glmselect.arrays import Flags, Floats, Ints
 from glmselect.contracts.component import Component, option
 from glmselect.contracts.family import Family
 from glmselect.contracts.hookspecs import hookimpl
+from glmselect.contracts.inference import Estimates, Evidence, Inference, Pilot
 from glmselect.contracts.penalty import Null, Penalty, Size, Space
 from glmselect.contracts.reader import Reader
 from glmselect.contracts.search import TIE, Model, Objective, Search
+from glmselect.contracts.shrinkage import Shrinkage
 from glmselect.contracts.statistic import Fits, Measure, Models, Statistic
 from glmselect.data.cross import DESIGNS, Cross
 from glmselect.data.dataset import Dataset, refuse_repeats
@@ -15,6 +17,7 @@ from glmselect.data.genetic_map import GeneticMap, recombination
 from glmselect.data.grid import Grid
 from glmselect.data.values import MISSING, is_identifier
 from glmselect.errors import InputError, counted, listing, unknown
+from glmselect.numerics.coordinates import descend
 from glmselect.numerics.irls import Regression
 from glmselect.numerics.jit import kernel
 from glmselect.numerics.linear import whiten
@@ -27,12 +30,15 @@ __all__ = [
     "Cross",
     "DataFile",
     "Dataset",
+    "Estimates",
+    "Evidence",
     "Family",
     "Fits",
     "Flags",
     "Floats",
     "GeneticMap",
     "Grid",
+    "Inference",
     "InputError",
     "Ints",
     "Measure",
@@ -41,13 +47,16 @@ __all__ = [
     "Null",
     "Objective",
     "Penalty",
+    "Pilot",
     "Reader",
     "Regression",
     "Search",
+    "Shrinkage",
     "Size",
     "Space",
     "Statistic",
     "counted",
+    "descend",
     "hookimpl",
     "is_identifier",
     "kernel",

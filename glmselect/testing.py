@@ -17,8 +17,21 @@ from glmselect.data.dataset import Dataset
 from glmselect.data.files import DataFile
 from glmselect.engine.registry import checked
 from glmselect.errors import InputError
-from glmselect.plugin import Family, Floats, Penalty, Reader, Search, Size, Space, Statistic
+from glmselect.plugin import (
+    Family,
+    Floats,
+    Inference,
+    Penalty,
+    Reader,
+    Search,
+    Shrinkage,
+    Size,
+    Space,
+    Statistic,
+)
+from glmselect.verbs.inferring import infer
 from glmselect.verbs.selecting import select
+from glmselect.verbs.shrinking import shrink
 
 
 def _require(condition: object, problem: str) -> None:
@@ -144,6 +157,42 @@ def check_search(search: Search) -> None:
         _require(
             list(search.explore(objective)) == path, "the same problem must give the same path"
         )
+
+
+def check_shrinkage(shrinkage: Shrinkage) -> None:
+    """Check the penalty's shape, and that its path meets the conditions for a minimum."""
+    _check_component(shrinkage, Shrinkage)
+    sizes = np.linspace(0, 5, 50)
+    for strength in (0.01, 1.0):
+        slopes = shrinkage.slope(sizes, strength)
+        _require(np.shape(slopes) == sizes.shape, "`slope` needs the shape of `sizes`")
+        _require((slopes >= 0).all() and (np.diff(slopes) <= 0).all(), "`slope` must not rise")
+        _require(slopes[0] > 0 or shrinkage.ridge(strength) > 0, "it must penalise something")
+    x, y = _planted()
+    x = (x - x.mean(axis=0)) / x.std(axis=0)
+    path = shrink(x, y, method=shrinkage, cv=None, n_lambdas=20)
+    for strength, intercept, coef in zip(path.lambdas.tolist(), path.intercepts, path.coefs):
+        pull = (y - np.exp(intercept + x @ coef)) @ x / len(y) - shrinkage.ridge(strength) * coef
+        slopes = shrinkage.slope(np.abs(coef), strength)
+        excess = np.where(coef == 0, np.abs(pull) - slopes, np.abs(pull - slopes * np.sign(coef)))
+        _require(excess.max() < 1e-4, f"the fit at lambda {strength:.3g} is not a minimum")
+    _require(path.coefs[-1, 1] > 0 > path.coefs[-1, 4], "its path must reach two large effects")
+
+
+def check_inference(inference: Inference) -> None:
+    """Check that the method finds plain effects, and rejects noise about as often as it claims."""
+    _check_component(inference, Inference)
+    table = infer(*_planted(), method=inference).table
+    _require((table["p_adjusted"][[1, 4]] < 0.01).all(), "it must find two large effects")
+    inside = table["estimate"].is_between(table["conf_low"], table["conf_high"])
+    _require(inside.all(), "each interval must hold its estimate")
+    alone = infer(*_planted(), method=inference, test="x4").table
+    assert_allclose(alone["p_value"], table["p_value"][4], 1e-4, err_msg="`tested` must not matter")
+    rng, rejected = np.random.default_rng(0), []
+    for _ in range(20):
+        noise = infer(rng.normal(size=(150, 15)), rng.normal(size=150), method=inference)
+        rejected += (noise.table["p_value"] < 0.05).to_list()
+    _require(np.mean(rejected) < 0.1, f"it rejects {np.mean(rejected):.0%} of noise at 0.05")
 
 
 def check_reader(reader: Reader, sample: str | PathLike[str]) -> None:

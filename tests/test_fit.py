@@ -246,7 +246,7 @@ def test_dispersion_is_estimated_only_when_it_is_clearly_not_one():
     assert np.mean([gs.fit(x, rng.poisson(2, 200)).dispersion != 1 for _ in range(300)]) < 0.03
     for y in (rng.negative_binomial(2, 0.4, 200), rng.binomial(20, 0.8, 200)):
         expected = sm.GLM(y, sm.add_constant(x), sm.families.Poisson()).fit(scale="X2")
-        assert gs.fit(x, y).std_errors == pytest.approx(expected.bse)
+        assert gs.fit(x, y).table["std_error"].to_numpy() == pytest.approx(expected.bse)
 
 
 def test_the_negative_binomial_in_select_estimates_theta_in_every_model():

@@ -19,7 +19,7 @@ from glmselect.plugin import Family, Measure, Penalty, Search, Statistic, hookim
 from glmselect_builtin.families import Poisson
 from samples import EXAMPLE, ROOT
 
-CHECKED = ("family", "statistic", "penalty", "search")
+CHECKED = ("family", "statistic", "penalty", "search", "shrinkage", "inference")
 BUILT_IN = [
     e.component for e in registry().entries if e.plugin == "builtin" and e.component.kind in CHECKED
 ]

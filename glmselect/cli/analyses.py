@@ -32,6 +32,36 @@ def add_verbs(verbs: Verbs) -> None:
     group.add_argument("--top", type=int, metavar="N", help="keep only the strongest")
     arguments.add_pairs(group)
     _add_fit(verbs)
+    _add_shrink(verbs)
+    _add_infer(verbs)
+
+
+def _add_shrink(verbs: Verbs) -> None:
+    summary = "Follow a lasso, ridge or elastic-net path, and choose a point on it."
+    group = arguments.add_question(verb(verbs, "shrink", partial(_analyse, "shrink"), summary))
+    group.add_argument("--method", help="by default, lasso")
+    group.add_argument("--cv", type=_folds, help="the number of folds, a column of them, or none")
+    group.add_argument("--measure", help="deviance, misclassification or auc")
+    group.add_argument("--rule", choices=["min", "1se"], help="by default, min")
+    group.add_argument("--penalty", help="choose by this criterion instead, such as mbic")
+    group.add_argument("--lambdas", type=float, nargs="+", help="by default, 100 of them")
+    group.add_argument("--min-ratio", type=float, help="the last lambda over the first")
+    group.add_argument("--max-terms", type=int, metavar="N", help="where the path stops")
+    group.add_argument("--seed", type=int, help="for the folds")
+
+
+def _folds(text: str) -> int | str | None:
+    return int(text) if text.isdecimal() else None if text.lower() == "none" else text
+
+
+def _add_infer(verbs: Verbs) -> None:
+    summary = "Test each variable given all the others, however many."
+    group = arguments.add_question(verb(verbs, "infer", partial(_analyse, "infer"), summary))
+    group.add_argument("--method", help="by default, lasso")
+    arguments.names(group, "--test", "test only these")
+    group.add_argument("--adjust", help="holm, bh or westfall_young; by default, holm")
+    group.add_argument("--level", type=float, help="by default, 0.95")
+    group.add_argument("--seed", type=int, help="for westfall_young")
 
 
 def _add_fit(verbs: Verbs) -> None:

@@ -35,6 +35,7 @@ def add_verbs(verbs: Verbs) -> None:
         "--sample-sizes", type=int, nargs="+", metavar="N", help="several values of n"
     )
     group.add_argument("--report", choices=["terms", "loci"], help="what to score")
+    arguments.names(group, "--shrinkages", "cross-validated paths to run too, such as lasso")
     arguments.add_searching(group, several=True)
     arguments.add_running(parser)
 

@@ -5,9 +5,11 @@ from collections.abc import Iterable
 import pluggy
 
 from glmselect.contracts.family import Family
+from glmselect.contracts.inference import Inference
 from glmselect.contracts.penalty import Penalty
 from glmselect.contracts.reader import Reader
 from glmselect.contracts.search import Search
+from glmselect.contracts.shrinkage import Shrinkage
 from glmselect.contracts.statistic import Statistic
 
 hookspec = pluggy.HookspecMarker("glmselect")
@@ -39,6 +41,18 @@ def glmselect_searches() -> Iterable[type[Search]]:
 
 
 @hookspec
+def glmselect_shrinkages() -> Iterable[type[Shrinkage]]:
+    """Penalties on the sizes of coefficients."""
+    return ()
+
+
+@hookspec
+def glmselect_inferences() -> Iterable[type[Inference]]:
+    """Tests and intervals for coefficients."""
+    return ()
+
+
+@hookspec
 def glmselect_readers() -> Iterable[type[Reader]]:
     """File formats."""
     return ()
@@ -50,5 +64,7 @@ KINDS = {
     "glmselect_statistics": Statistic,
     "glmselect_penalties": Penalty,
     "glmselect_searches": Search,
+    "glmselect_shrinkages": Shrinkage,
+    "glmselect_inferences": Inference,
     "glmselect_readers": Reader,
 }

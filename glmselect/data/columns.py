@@ -1,8 +1,9 @@
 """The numeric columns of a chosen set of effects, and their products."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,9 @@ from glmselect.data.panel import Matrix
 from glmselect.data.sources import ArraySource, ColumnSource, Summary
 from glmselect.data.terms import Effect
 from glmselect.errors import InputError
+from glmselect.job import Job
+
+T = TypeVar("T")
 
 
 class Columns:
@@ -88,6 +92,12 @@ class Columns:
     def effect_names(self) -> list[str]:
         return [str(self.bare_effect(number)) for number in range(len(self))]
 
+    def column_names(self) -> list[str]:
+        tabular = [name for effect in self._effects for name in effect.column_names]
+        if len(self.panel.owner) == len(self.panel.names):  # a column for each variable
+            return [*self.variable_names(np.arange(self._split)), *tabular]
+        return [*self.effect_names()[: self._split], *tabular]
+
     def variable_names(self, effects: Ints) -> list[str]:
         names, tabular = self.panel.names, self._effects
         return [
@@ -119,6 +129,12 @@ class Columns:
         block -= self.centres[columns, None]
         np.copyto(block, 0.0, where=np.isnan(block))
         return block
+
+    def deviations(self, columns: Ints) -> Floats:
+        """These columns less their means, with missing values at the mean."""
+        if len(self._sources) == 1:
+            return self._sources[0].centred(columns)
+        return np.nan_to_num(self.raw(columns) - self.summary.mean[columns, None], copy=False)
 
     def layout(self, first: Ints, second: Ints) -> tuple[Ints, Ints, Ints]:
         """For products of effects: their widths, and the two factors of each of their columns.
@@ -167,11 +183,32 @@ class Columns:
         both[both] = self.panel.linked(chosen[first[both]], chosen[second[both]])
         return both
 
-    def products(self, vectors: Floats, weights: Floats) -> Iterator[tuple[Ints, Floats, Floats]]:
+    def products(self, vectors: Floats, weights: Floats | None, job: Job) -> tuple[Floats, Floats]:
         """One pass over every column: see `ColumnSource.products`."""
-        for source, start in zip(self._sources, (0, self._split)):
-            for columns, products, squares in source.products(vectors, weights):
-                yield columns + start, products, squares
+        parts = list(self.each_product(vectors, weights, job, lambda *part: part))
+        return np.hstack([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+
+    def each_product(
+        self,
+        vectors: Floats,
+        weights: Floats | None,
+        job: Job,
+        use: Callable[[Floats, Floats], T],
+    ) -> Iterator[T]:
+        """What `use` makes of the products of each block of columns, in order."""
+        blocks = [(source, block) for source in self._sources for block in source.blocks()]
+
+        def work(place: int) -> T:
+            source, block = blocks[place]
+            return use(*source.products(block, vectors, weights))
+
+        for done, result in enumerate(job.in_threads(work, range(len(blocks))), 1):
+            job.progress("Scanning", done, len(blocks))
+            yield result
+
+    @property
+    def sparse(self) -> bool:
+        return self._sources[0].sparse
 
     def filled_share(self) -> Floats:
         """The share of each row's values that had to be filled in."""

@@ -14,6 +14,7 @@ import polars as pl
 from glmselect.arrays import Ints
 from glmselect.data.genetic_map import GeneticMap
 from glmselect.data.panel import Matrix, Panel
+from glmselect.data.sparse import as_sparse_columns, is_sparse
 from glmselect.data.values import as_series, tidy
 from glmselect.errors import InputError, counted, listing, unknown
 
@@ -139,8 +140,10 @@ def in_memory(data: Any) -> Dataset:
     return Dataset(panel=Matrix(as_matrix(data)))
 
 
-def as_matrix(data: Any) -> np.ndarray[Any, Any]:
+def as_matrix(data: Any) -> Any:
     """A 2-D numeric array, without a copy if it already is one."""
+    if is_sparse(data) and data.ndim == 2:
+        return as_sparse_columns(data)
     try:
         values = (
             np.ma.filled(data.astype(float), np.nan)

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from glmselect.arrays import Flags, Floats, Ints
 from glmselect.data.genetic_map import GeneticMap
 from glmselect.data.sources import ArraySource, ColumnSource
+from glmselect.data.sparse import SparseSource, is_sparse
 from glmselect.data.terms import Effect
 from glmselect.errors import InputError
 
@@ -84,21 +84,21 @@ class Panel(ABC):
 
 
 class Matrix(Panel):
-    """A rows x variables array of numbers."""
+    """A rows x variables array of numbers, dense or sparse."""
 
     def __init__(
         self,
-        values: NDArray[Any],
+        values: Any,
         names: Sequence[str] | None = None,
         map: GeneticMap | None = None,
     ) -> None:
-        self.array, self.n_rows, self.map = values, len(values), map
+        self.array, self.n_rows, self.map = values, values.shape[0], map
         self.names = _numbered(values.shape[1]) if names is None else names
         self.positional = names is None
 
     @cached_property
     def source(self) -> ColumnSource:
-        return ArraySource(self.array)
+        return SparseSource(self.array) if is_sparse(self.array) else ArraySource(self.array)
 
     def subset(self, rows: Ints | None = None, variables: Ints | None = None) -> "Matrix":
         values = self.array if rows is None else self.array[rows]

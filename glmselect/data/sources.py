@@ -28,6 +28,8 @@ class ColumnSource(ABC):
 
     n_rows: int
     n_columns: int
+    #: Whether most values are zero, so that a dense copy would be slower as well as larger.
+    sparse = False
 
     @abstractmethod
     def take(self, columns: Ints) -> NDArray[Any]:
@@ -61,7 +63,7 @@ class ColumnSource(ABC):
                 block = block - centre[:, None]
                 mean[columns] = centre
                 spread[columns] = np.sqrt(np.einsum("ij,ij->i", block, block))
-                projected[columns] = block @ _probes(self.n_rows)
+                projected[columns] = block @ probes(self.n_rows)
             return summarised(mean, spread, missing, by_row, projected)
 
     def centred(self, columns: Ints) -> Floats:
@@ -71,11 +73,13 @@ class ColumnSource(ABC):
             np.copyto(block, 0.0, where=np.isnan(block))
         return block
 
-    def products(self, vectors: Floats, weights: Floats) -> Iterator[tuple[Ints, Floats, Floats]]:
-        """Each block's centred columns z, as (indices, vectors . z, weights . z^2)."""
-        for columns in self.blocks():
-            block = self.centred(columns)
-            yield columns, vectors @ block.T, np.square(block, out=block) @ weights
+    def products(
+        self, columns: Ints, vectors: Floats, weights: Floats | None
+    ) -> tuple[Floats, Floats]:
+        """For a run of these centred columns z: vectors . z, and weights . z^2 if asked for."""
+        block = self.centred(columns)
+        products = vectors @ block.T
+        return products, np.empty(0) if weights is None else np.square(block, out=block) @ weights
 
 
 def summarised(
@@ -88,7 +92,7 @@ def summarised(
 
 
 @lru_cache(maxsize=2)
-def _probes(n_rows: int) -> Floats:
+def probes(n_rows: int) -> Floats:
     """Two fixed random directions. Columns that agree along both are the same column."""
     return np.random.default_rng(0).standard_normal((n_rows, 2))
 

@@ -14,9 +14,9 @@ from glmselect.data.candidates import Candidates
 from glmselect.engine.pool import Pool
 from glmselect.engine.sweep import Leaders, sweep_mains, sweep_pairs
 from glmselect.errors import InputError
+from glmselect.job import Job
 from glmselect.numerics.irls import Regression, State
 from glmselect.numerics.screen import Screen, column_products
-from glmselect.progress import Progress
 
 #: With up to this many candidates x rows, every candidate is in the working set from the start.
 SMALL = 1_500_000
@@ -39,7 +39,7 @@ class Outside:
     """What is known of the main effects, or the pairs, that are not in the working set."""
 
     pairs: bool
-    sweep: Callable[[Candidates, Floats, State, int, Progress], Leaders]
+    sweep: Callable[[Candidates, Floats, State, int, Job], Leaders]
     passes: dict[Model, tuple[Floats, float]] = field(default_factory=dict)
 
     def ceiling(self, residuals: Floats) -> float:
@@ -52,8 +52,8 @@ class Outside:
 
 
 class Fitter:
-    def __init__(self, candidates: Candidates, regression: Regression, progress: Progress) -> None:
-        self.candidates, self.regression, self.progress = candidates, regression, progress
+    def __init__(self, candidates: Candidates, regression: Regression, job: Job) -> None:
+        self.candidates, self.regression, self.job = candidates, regression, job
         self.pool, self.count = Pool(candidates), len(candidates.mains) + candidates.n_pairs
         self.base = regression.base_fit
         if not self.base.converged:
@@ -100,7 +100,7 @@ class Fitter:
                 known[models[place]] = drops.item(place), coef[place]
             if not converged.all():
                 self.unconverged.update(models[new[i]] for i in np.flatnonzero(~converged))
-            self.progress("Fitting models", len(known))
+            self.job.progress("Fitting models", len(known))
         return Fits(regression, drops, coef, self.pool.design, indices)
 
     def extend(self, model: Model, moves: Moves, place: int) -> Model:
@@ -173,7 +173,7 @@ class Fitter:
     def _sweep(self, outside: Outside, model: Model) -> None:
         if model not in outside.passes:
             columns, state = self._state(model)
-            leaders = outside.sweep(self.candidates, columns, state, KEEP, self.progress)
+            leaders = outside.sweep(self.candidates, columns, state, KEEP, self.job)
             outside.passes[model] = _residuals(state), leaders.threshold
             self.pool.add(np.sort(leaders.terms))
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glmselect.arrays import Floats
+from glmselect.arrays import Floats, Ints
+from glmselect.contracts.inference import Estimates
 from glmselect.engine.estimation import Estimation
 from glmselect.errors import InputError, unknown
 from glmselect.numerics.linear import inverse_root
@@ -60,24 +61,21 @@ def _clearly_dispersed(estimation: Estimation) -> bool:
     return bool(abs(3 * (np.cbrt(ratio) - 1)) > max(2.5 * spread, 0.05))  # Wilson and Hilferty
 
 
-def profile_intervals(estimation: Estimation, scale: Scale, level: float) -> Floats:
-    """Coefficients x (low, high): where the deviance has risen by the chi-square quantile."""
-    loss = scale.quantile(level) ** 2 * scale.dispersion
-    bounds = np.full((len(estimation.coef), 2), np.nan)
-    for place in np.flatnonzero(estimation.basis.kept).tolist():
-        error = float(np.sqrt(estimation.covariance[place, place] * loss))
-        if error > 0:
-            bounds[place] = estimation.profile(place).interval(loss, error)
-    return bounds
-
-
-def profile_statistics(estimation: Estimation, scale: Scale) -> Floats:
-    """The signed root of each coefficient's likelihood-ratio test against 0."""
-    kept = estimation.basis.kept
-    losses = [
-        estimation.profile(place).loss(0.0) if kept[place] else np.nan for place in range(len(kept))
-    ]
-    return np.sign(estimation.coef) * np.sqrt(np.array(losses) / scale.dispersion)
+def coefficient_tests(
+    estimation: Estimation, scale: Scale, level: float, profile: bool, places: Ints | None = None
+) -> Estimates:
+    """Wald's tests and intervals or, by the profile likelihood, signed roots of its ratios."""
+    places = np.arange(len(estimation.coef)) if places is None else places
+    coef, quantile = estimation.coef[places], scale.quantile(level)
+    errors = np.sqrt(np.diag(estimation.covariance)[places] * scale.dispersion)
+    errors[np.isnan(coef) | (not estimation.reported.base_fit.converged)] = np.nan
+    with np.errstate(all="ignore"):
+        statistic, low, high = coef / errors, coef - quantile * errors, coef + quantile * errors
+    for at in np.flatnonzero(errors > 0).tolist() if profile else ():
+        curve = estimation.profile(places.item(at))
+        statistic[at] = np.copysign(np.sqrt(curve.loss(0.0) / scale.dispersion), coef[at])
+        low[at], high[at] = curve.interval(quantile**2 * scale.dispersion, quantile * errors[at])
+    return Estimates(coef, errors, statistic, scale.two_sided(statistic), low, high)
 
 
 class Test(NamedTuple):

@@ -151,7 +151,7 @@ class Objective:
             return None
         larger = self.fitter.extend(model, moves, place)
         self.visited.setdefault(larger, criteria.item(place))
-        self.fitter.progress("Fitting models", len(self.visited))
+        self.fitter.job.progress("Fitting models", len(self.visited))
         return larger
 
     def additions(

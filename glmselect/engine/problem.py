@@ -14,7 +14,7 @@ from glmselect.data import values
 from glmselect.data.candidates import Candidates
 from glmselect.data.columns import Columns, effect_of, effects_of
 from glmselect.data.dataset import Dataset
-from glmselect.data.terms import Effect
+from glmselect.data.terms import Effect, Term
 from glmselect.engine.outcome import Outcome, read_outcome
 from glmselect.errors import InputError, listing
 from glmselect.numerics.irls import Regression
@@ -50,6 +50,10 @@ class Problem:
     @property
     def space(self) -> Space:
         return Space(len(self.outcome.y), len(self.candidates.mains), self.candidates.n_pairs)
+
+    @property
+    def covariate_terms(self) -> tuple[Term, ...]:
+        return tuple(Term((self.covariates.effect(e),)) for e in range(len(self.covariates)))
 
 
 def pose(

@@ -9,7 +9,7 @@ from glmselect.arrays import Floats
 from glmselect.contracts.search import Model
 from glmselect.engine.fitter import Fitter
 from glmselect.engine.selector import Selector
-from glmselect.progress import Progress
+from glmselect.job import Job
 
 CHUNK_CELLS = 1 << 18
 
@@ -30,8 +30,8 @@ def _chunks(selector: Selector, models: Sequence[Model]) -> Iterator[Tests]:
     regression = selector.fitter.regression
     step = max(8, CHUNK_CELLS // len(regression.y))
     for start in range(0, len(models), step):
-        fitter = Fitter(selector.problem.candidates, regression, Progress())
+        fitter = Fitter(selector.problem.candidates, regression, Job())
         fits = fitter.fit(models[start : start + step])
         last = len(regression.base) + (fits.indices >= 0).sum(axis=1) - 1
         yield Tests(selector.measure.of(fits), fits.coef[np.arange(len(last)), last])
-        selector.progress("Testing", start + len(last), len(models))
+        selector.job.progress("Testing", start + len(last), len(models))

@@ -13,7 +13,7 @@ from glmselect.engine.fitter import Fitter
 from glmselect.engine.objective import Objective
 from glmselect.engine.problem import Problem
 from glmselect.errors import InputError
-from glmselect.progress import Progress
+from glmselect.job import Job
 
 MOST_TERMS = 100
 
@@ -34,9 +34,9 @@ class Run:
 class Selector:
     """One problem under one statistic. Its searches share their fits, whatever the penalty."""
 
-    def __init__(self, problem: Problem, statistic: Statistic, progress: Progress) -> None:
-        self.problem, self.statistic, self.progress = problem, statistic, progress
-        self.fitter = Fitter(problem.candidates, statistic.regression(problem.regression), progress)
+    def __init__(self, problem: Problem, statistic: Statistic, job: Job) -> None:
+        self.problem, self.statistic, self.job = problem, statistic, job
+        self.fitter = Fitter(problem.candidates, statistic.regression(problem.regression), job)
         self.measure = statistic.measure(self.fitter)
 
     def objective(
@@ -97,12 +97,12 @@ class Selector:
                 offset=data.offset[order],
                 base=np.ascontiguousarray(data.base[:, order]),
             )
-            null = Selector(replace(problem, regression=shuffled), self.statistic, Progress())
+            null = Selector(replace(problem, regression=shuffled), self.statistic, Job())
             for pairs in range(1 + bool(problem.space.pairs)):
                 objective = null.objective(_OneKind(bool(pairs)))
                 best = objective.best_addition(())
                 maxima[number, pairs] = objective.statistic(best) if best else 0.0
-            self.progress("Permuting", number + 1, permutations)
+            self.job.progress("Permuting", number + 1, permutations)
         return maxima
 
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from glmselect.arrays import Floats, Ints
 from glmselect.data.candidates import Candidates
+from glmselect.job import Job
 from glmselect.numerics.irls import State
 from glmselect.numerics.linear import inverse_root
 from glmselect.numerics.screen import score_gains
-from glmselect.progress import Progress
 
 TILE = 1024
 
@@ -34,21 +34,22 @@ NO_LEADERS = Leaders(np.empty(0, np.int64), np.empty(0))
 
 
 def sweep_mains(
-    candidates: Candidates, model: Floats, state: State, keep: int, progress: Progress
+    candidates: Candidates, model: Floats, state: State, keep: int, job: Job
 ) -> Leaders:
     """The best main effects at the fit `state` of the model with these columns."""
     columns, weighted = candidates.columns, model * state.weight
     vectors = np.vstack([state.score, inverse_root(weighted @ model.T) @ weighted])
-    gains = np.zeros(columns.widths.sum())
-    for block, products, squares in columns.products(vectors, state.weight):
-        gains[block] = score_gains(products[0], squares, products[1:])[0]
-        progress("Scanning", int(block[-1]) + 1, len(gains))
+
+    def gains_of(products: Floats, squares: Floats) -> Floats:
+        return score_gains(products[0], squares, products[1:])[0]
+
+    gains = np.concatenate(list(columns.each_product(vectors, state.weight, job, gains_of)))
     by_effect = np.add.reduceat(gains, columns.starts)
     return NO_LEADERS.merged(candidates.mains, by_effect[candidates.mains], keep)
 
 
 def sweep_pairs(
-    candidates: Candidates, model: Floats, state: State, keep: int, progress: Progress
+    candidates: Candidates, model: Floats, state: State, keep: int, job: Job
 ) -> Leaders:
     """The best pairs, by tiles of matrix products in single precision.
 
@@ -93,7 +94,7 @@ def sweep_pairs(
             allowed = candidates.can_pair(a, b)
             leaders = leaders.merged(candidates.pair(a, b)[allowed], gains[i, j][allowed], keep)
             done += gains.size // (2 if second is first else 1)
-            progress("Scanning pairs", min(done, candidates.n_pairs), candidates.n_pairs)
+            job.progress("Scanning pairs", min(done, candidates.n_pairs), candidates.n_pairs)
     scale = size * size / unit
     terms, first_seen = np.unique(leaders.terms, return_index=True)
     return Leaders(terms, leaders.gains[first_seen] * scale, leaders.threshold * scale)

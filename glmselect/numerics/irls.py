@@ -18,7 +18,7 @@ MAX_ITERATIONS = 200
 #: Iteration stops when a step promises less deviance than this. The step is then still counted,
 #: so away from separation the error left is far smaller.
 SEARCH_TOLERANCE = 1e-4
-FINAL_TOLERANCE = 1e-12
+FINAL_TOLERANCE = 1e-13
 HASTY_TOLERANCE = 1e-5
 FAMILY_CHUNK = 8192  # rows at a time, so that the family's temporaries stay in cache
 
@@ -139,11 +139,14 @@ class Regression:
     def state_at(
         self, coef: Floats, design: Design = NO_DESIGN, columns: Ints = NO_COLUMNS
     ) -> State:
-        eta = self.predictors(design, columns.reshape(1, -1), coef[None])
+        eta = self.predictors(design, columns.reshape(1, -1), coef[None])[0]
         with np.errstate(all="ignore"):
-            loglik, score, weight = self._evaluate(eta)
+            return self.state_of(eta, coef)
+
+    def state_of(self, eta: Floats, coef: Floats) -> State:
+        loglik, score, weight = self._evaluate(eta[None])
         prior = self.weights
-        return State(coef, float(loglik[0] @ prior), eta[0], score[0] * prior, weight[0] * prior)
+        return State(coef, float(loglik[0] @ prior), eta, score[0] * prior, weight[0] * prior)
 
     def fit(
         self,

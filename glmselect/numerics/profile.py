@@ -1,6 +1,7 @@
 """The profile likelihood of one linear combination of a regression's coefficients."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -36,6 +37,7 @@ class Profile:
         """The two values that lose this much. `error` is a first guess at the scale."""
         from scipy.optimize import brentq
 
+        @cache  # a refit may differ by rounding, which must not move a bracket's end across 0
         def excess(value: float) -> float:
             return float(np.sqrt(self.loss(value)) - np.sqrt(loss))
 

@@ -144,33 +144,20 @@ class Fit(Predictive):
         return float(self._live.family.deviances(plain.y, plain.base_fit.eta) @ plain.weights)
 
     @cached_property
-    def std_errors(self) -> Floats:
-        return np.where(np.isnan(self.coef), np.nan, np.sqrt(np.diag(self.covariance)))
-
-    @cached_property
     def table(self) -> pl.DataFrame:
         """With profile intervals, `statistic` is the signed root of the likelihood-ratio test."""
-        with np.errstate(all="ignore"):
-            statistic: Floats = self.coef / self.std_errors
-        if self.profiled:
-            statistic = inference.profile_statistics(self._live, self.scale)
-        p_value = self.scale.two_sided(statistic) * (np.nan if self.selected else 1)
-        low, high = self._bounds("profile" if self.profiled else "wald", self.level)
-        return coefficient_table(
-            self.predictor.names, self.coef, self.std_errors, statistic, p_value, low, high
-        )
-
-    def _bounds(self, method: str, level: float) -> Floats:
-        if method not in ("wald", "profile"):
-            raise unknown("kind of interval", method, ["wald", "profile"])
-        if method == "profile" and self.converged:
-            return inference.profile_intervals(self._live, self.scale, level).T
-        return self.coef + np.outer([-1, 1], self.scale.quantile(level) * self.std_errors)
+        tests = inference.coefficient_tests(self._live, self.scale, self.level, self.profiled)
+        if self.selected:
+            tests = tests._replace(p_value=tests.p_value * np.nan)
+        return coefficient_table(self.predictor.names, *tests[:6])
 
     def intervals(self, method: str = "profile", level: float = 0.95) -> pl.DataFrame:
         """Confidence intervals by the "profile" likelihood, or by "wald"."""
-        low, high = (pl.Series(bound, nan_to_null=True) for bound in self._bounds(method, level))
-        return self.table["term", "estimate"].with_columns(conf_low=low, conf_high=high)
+        if method not in ("wald", "profile"):
+            raise unknown("kind of interval", method, ["wald", "profile"])
+        tests = inference.coefficient_tests(self._live, self.scale, level, method == "profile")
+        table = coefficient_table(self.predictor.names, *tests[:6])
+        return table["term", "estimate", "conf_low", "conf_high"]
 
     @property
     def ratios(self) -> pl.DataFrame:

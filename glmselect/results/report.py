@@ -87,7 +87,7 @@ class Report:
         products = chosen[first >= 0]
         fills[first >= 0] = products.mean(axis=1)  # a filled value is that mean, so it is unchanged
         design = TermDesign(
-            tuple(Term((problem.covariates.effect(e),)) for e in range(len(problem.covariates))),
+            problem.covariate_terms,
             self.terms,
             tuple(fills.tolist()),
             columns.positions,

@@ -1,7 +1,8 @@
-"""The answers to `scan` and `compare`, each of which is one table."""
+"""The answers to `scan`, `infer` and `compare`, each of which is one table."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
@@ -23,6 +24,22 @@ class Scan(Result):
         yield self.title
         yield "The strongest:"
         yield self.table.sort("p_value", -pl.col("statistic"), nulls_last=True).head(10)
+
+
+@dataclass(eq=False, repr=False)
+class Tests(Result):
+    """Each variable, tested given all the others."""
+
+    table: pl.DataFrame
+    title: str
+    settings: dict[str, Any]
+    notes: tuple[str, ...] = field(default=())
+
+    def sections(self) -> Iterator[Section]:
+        yield self.title
+        found = int((self.table["p_adjusted"] < 0.05).sum())
+        yield f"{found or 'None'} with an adjusted p-value below 0.05. The strongest:"
+        yield self.table.sort("p_value", nulls_last=True).head(max(10, found))
 
 
 @dataclass(eq=False, repr=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -11,10 +12,11 @@ from glmselect.arrays import Floats
 from glmselect.contracts.family import Family
 from glmselect.contracts.penalty import Penalty
 from glmselect.contracts.search import Search
+from glmselect.contracts.shrinkage import Shrinkage
 from glmselect.contracts.statistic import Statistic
 from glmselect.errors import InputError, counted, unknown
-from glmselect.parallel import in_processes
-from glmselect.progress import Progress, ProgressOption
+from glmselect.job import Job
+from glmselect.progress import ProgressOption
 from glmselect.results.display import Result, Section
 from glmselect.simulate.scenario import Scenario
 from glmselect.simulate.trial import MEASURES, Trial
@@ -63,6 +65,7 @@ def study(
     statistics: Sequence[str | Statistic] = ("robust",),
     penalties: Sequence[str | Penalty] = ("mbic",),
     searches: Sequence[str | Search] = ("deep",),
+    shrinkages: Sequence[str | Shrinkage] = (),
     sample_sizes: Sequence[int] | None = None,
     interactions: bool | None = None,
     hierarchy: bool = False,
@@ -84,6 +87,7 @@ def study(
         statistics: Names or instances.
         penalties: Names or instances.
         searches: Names or instances.
+        shrinkages: Also run these, such as "lasso", cross-validated and on main effects alone.
         sample_sizes: Repeat the study with each of these in place of the scenario's `n`.
         interactions: Whether pairs are candidates. By default, if the scenario has a pair effect.
         hierarchy: As in `select`.
@@ -109,6 +113,7 @@ def study(
         resolve_all(Statistic, statistics),
         resolve_all(Penalty, penalties),
         resolve_all(Search, searches),
+        resolve_all(Shrinkage, shrinkages) if shrinkages else [],
         has_pair if interactions is None else interactions,
         hierarchy,
         max_terms,
@@ -118,10 +123,10 @@ def study(
         question,
     )
     rows, effects = [], []
-    with Progress(progress) as bar:
+    with Job(progress, n_jobs) as job:
         for n in sample_sizes or [scenario.n]:
             sized = replace(trial, scenario=replace(scenario, n=n))
-            results = in_processes(sized.run, seed, replicates, n_jobs, bar, f"Simulating n = {n}")
+            results = job.replicate(partial(sized.run, seed), replicates, f"Simulating n = {n}")
             for method, values in zip(trial.methods, results.transpose(1, 2, 0)):
                 rows.append({"n": n, **method})
                 for measure, sample in zip(MEASURES, values):

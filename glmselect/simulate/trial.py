@@ -12,14 +12,16 @@ from glmselect.arrays import Floats
 from glmselect.contracts.family import Family
 from glmselect.contracts.penalty import Penalty
 from glmselect.contracts.search import Search
+from glmselect.contracts.shrinkage import Shrinkage
 from glmselect.contracts.statistic import Statistic
 from glmselect.data.dataset import Dataset
 from glmselect.engine.problem import pose
 from glmselect.engine.selector import Selector
-from glmselect.progress import Progress
+from glmselect.job import Job
 from glmselect.results.report import Report
 from glmselect.simulate.scenario import DOMINANCE, Sample, Scenario
 from glmselect.simulate.scoring import Finding, score, squared_error
+from glmselect.verbs.shrinking import shrink
 
 MEASURES = (
     "power",
@@ -51,6 +53,7 @@ class Trial:
     statistics: Sequence[Statistic]
     penalties: Sequence[Penalty]
     searches: Sequence[Search]
+    shrinkages: Sequence[Shrinkage]
     interactions: bool
     hierarchy: bool
     max_terms: int | None
@@ -62,7 +65,9 @@ class Trial:
     @property
     def methods(self) -> list[dict[str, str]]:
         kinds = ("family", "statistic", "penalty", "search")
-        chosen = product(self.families, self.statistics, self.penalties, self.searches)
+        ways = [*product(self.statistics, self.penalties, self.searches)]
+        paths = [("deviance", "cv", shrinkage) for shrinkage in self.shrinkages]
+        chosen = ((family, *way) for family in self.families for way in (*ways, *paths))
         return [dict(zip(kinds, map(str, components))) for components in chosen]
 
     @cached_property
@@ -101,13 +106,20 @@ class Trial:
             )
             judged: dict[tuple[int, ...], list[float]] = {}
             for statistic in self.statistics:
-                selector = Selector(problem, statistic, Progress())
+                selector = Selector(problem, statistic, Job())
                 for penalty, search in product(self.penalties, self.searches):
                     run = selector.run(penalty, search, self.max_terms, self.hierarchy, seed)
                     if self.loci or run.model not in judged:  # methods often agree
                         answer = self._answer(Report(run, self.window), new.data)
                         judged[run.model] = self._judge(answer, training, new)
                     yield judged[run.model]
+            for method in self.shrinkages:
+                options: dict[str, Any] = {"family": family, "seed": seed, "n_jobs": 1, "progress": False}
+                path = shrink(data, "y", method=method, **options | self.question)
+                sizes = {frozenset([name]): b for name, b in path.table[1:, :2].iter_rows()}
+                reported = [term.variables for term in path.terms]
+                answer = Answer(reported, sizes, path.predict(data), path.predict(new.data))
+                yield self._judge(answer, training, new)
 
     def _answer(self, report: Report, new: Dataset) -> Answer:
         fit, term = report.fit, report.candidates.term

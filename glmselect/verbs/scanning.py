@@ -14,8 +14,9 @@ from glmselect.engine.scanning import Tests, test_models
 from glmselect.engine.selector import Selector
 from glmselect.engine.sweep import sweep_pairs
 from glmselect.errors import InputError, counted
+from glmselect.job import Job
 from glmselect.numerics.linear import whiten
-from glmselect.progress import Progress, ProgressOption
+from glmselect.progress import ProgressOption
 from glmselect.results.placing import map_columns
 from glmselect.results.report import PER_LOD
 from glmselect.results.tables import Scan
@@ -62,8 +63,8 @@ def scan(
     )
     candidates, of_pairs = problem.candidates, bool(pairs or interact_with)
     candidates.check_cost(max_hours)
-    with Progress(progress) as report:
-        selector = Selector(problem, chosen, report)
+    with Job(progress, n_jobs) as job:
+        selector = Selector(problem, chosen, job)
         if of_pairs:
             top = top or 1000
             terms, df, tests = _pairs(selector, top, hierarchy)
@@ -121,7 +122,7 @@ def _pairs(selector: Selector, top: int, hierarchy: bool) -> tuple[Ints, Ints, T
         terms = np.concatenate([np.empty(0, np.int64), *candidates.pair_blocks()])
     else:
         base, keep = regression.base, 4 * top + 500
-        terms = sweep_pairs(candidates, base, regression.base_fit, keep, selector.progress).terms
+        terms = sweep_pairs(candidates, base, regression.base_fit, keep, selector.job).terms
     parents = [candidates.parents(term) if hierarchy else () for term in terms.tolist()]
     tests = test_models(selector, [(*some, term) for some, term in zip(parents, terms.tolist())])
     if hierarchy:

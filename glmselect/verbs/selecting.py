@@ -12,7 +12,8 @@ from glmselect.engine.problem import Names, Question, pose
 from glmselect.engine.registry import registry
 from glmselect.engine.selector import Selector
 from glmselect.errors import InputError
-from glmselect.progress import Progress, ProgressOption
+from glmselect.job import Job
+from glmselect.progress import ProgressOption
 from glmselect.results.report import Report
 from glmselect.results.selection import Selection
 from glmselect.results.tables import Comparison
@@ -95,9 +96,9 @@ def compare(
     )
     problem.candidates.check_cost(max_hours)
     selections = []
-    with Progress(progress) as report:
+    with Job(progress, n_jobs) as job:
         for statistic in measures:
-            selector = Selector(problem, statistic, report)
+            selector = Selector(problem, statistic, job)
             for penalty, search in product(costs, walks):
                 run = selector.run(penalty, search, max_terms, hierarchy, seed)
                 settings = {"hierarchy": hierarchy, "max_terms": run.objective.max_terms}

@@ -1,7 +1,24 @@
 """The built-in components. They register through the same hooks as any other plugin."""
 
-from glmselect.plugin import Family, Penalty, Reader, Search, Statistic, hookimpl
-from glmselect_builtin import families, penalties, robust, searches, statistics
+from glmselect.plugin import (
+    Family,
+    Inference,
+    Penalty,
+    Reader,
+    Search,
+    Shrinkage,
+    Statistic,
+    hookimpl,
+)
+from glmselect_builtin import (
+    families,
+    inferences,
+    penalties,
+    robust,
+    searches,
+    shrinkages,
+    statistics,
+)
 from glmselect_builtin.adapter import Statsmodels
 from glmselect_builtin.negative_binomial import NegativeBinomial
 from glmselect_builtin.readers import rqtl, tables
@@ -46,6 +63,21 @@ def glmselect_searches() -> list[type[Search]]:
         searches.Backward,
         searches.Stepwise,
         searches.Exhaustive,
+    ]
+
+
+@hookimpl
+def glmselect_shrinkages() -> list[type[Shrinkage]]:
+    return [shrinkages.Lasso, shrinkages.Ridge, shrinkages.ElasticNet]
+
+
+@hookimpl
+def glmselect_inferences() -> list[type[Inference]]:
+    return [
+        inferences.DebiasedLasso,
+        inferences.RidgeProjection,
+        inferences.Wald,
+        inferences.Profile,
     ]
 
 

@@ -1,0 +1,1 @@
+"""Penalised fits along a path of strengths, and the choice among them."""

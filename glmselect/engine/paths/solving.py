@@ -1,0 +1,119 @@
+"""From a problem to the coefficients along its path, in the columns' own units."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from glmselect.arrays import Floats, Ints
+from glmselect.contracts.shrinkage import Shrinkage
+from glmselect.engine.paths.descent import Descent
+from glmselect.engine.paths.following import follow, ladder
+from glmselect.engine.paths.rotation import Rotation
+from glmselect.engine.paths.store import Standardiser
+from glmselect.engine.paths.validation import Curve, validate
+from glmselect.engine.problem import Problem
+from glmselect.errors import InputError
+from glmselect.job import Job
+from glmselect.numerics.linear import whiten
+
+#: Ridge never reaches zero. As in glmnet, it starts where an elastic net of this share would.
+LEAST_SLOPE = 1e-3
+
+
+class Solved(NamedTuple):
+    lambdas: Floats
+    #: Lambdas x (the intercept, then the covariates' columns).
+    base: Floats
+    #: The candidates' columns that are ever non-zero, ascending, and lambdas x those.
+    columns: Ints
+    coef: Floats
+    curve: Curve | None
+    notes: list[str]
+
+
+class PathProblem:
+    """`factors` multiplies each column's penalty: 0 leaves it free, and infinity leaves it out."""
+
+    def __init__(self, problem: Problem, shrinkage: Shrinkage, factors: Floats, job: Job) -> None:
+        self.problem, self.shrinkage, self.job = problem, shrinkage, job
+        candidates, weights = problem.candidates, problem.outcome.weights
+        columns = candidates.columns
+        usable = (columns.summary.spread > 0) & np.isfinite(factors)
+        if not shrinkage.ridge(1.0) and (factors == factors[0]).all():
+            usable &= np.repeat(candidates.usable, columns.widths)  # the lasso needs but one copy
+        self._free = np.flatnonzero(usable & (factors == 0))
+        chosen = np.flatnonzero(usable & (factors > 0))
+        if not len(chosen):
+            raise InputError("No candidate both varies and is penalised. Use `fit` instead.")
+        if len(self._free) + len(problem.regression.base) >= len(weights):
+            raise InputError("There are more unpenalised columns than rows.")
+        free = columns.deviations(self._free) + columns.summary.mean[self._free, None]
+        self._basis = whiten(np.vstack([problem.covariate_values, free]))
+        self.standardiser = Standardiser(columns, chosen, weights, job)
+        self._factors, self._slope = factors[chosen], shrinkage.slope(np.zeros(1), 1.0).item()
+        self._rotation = None if self._slope else Rotation(self.standardiser, self._factors)
+        self.store = self._rotation.store if self._rotation else self.standardiser.store()
+        self._whole = self._descent(weights)
+
+    def _descent(self, weights: Floats) -> Descent:
+        outcome = self.problem.outcome
+        regression = replace(outcome, weights=weights / weights.sum()).regression(
+            self._basis.columns
+        )
+        if not regression.base_fit.converged:
+            raise InputError("The model without the penalised variables did not converge.")
+        factors = np.ones(len(self.store)) if self._rotation else self._factors
+        return Descent(regression, self.store, factors, self.shrinkage)
+
+    def largest(self) -> float:
+        """The least lambda at which every penalised coefficient is zero."""
+        score, source = self._whole.regression.base_fit.score[None], self.standardiser
+        if self._rotation:
+            gradient = source.columns.products(score, None, self.job)[0][0, source.chosen]
+            gradient /= source.scales
+        else:
+            gradient = self.store.dot(score, self.job)[0]
+        nudge = 1 + 10 * np.finfo(source.dtype).eps
+        top = np.max(np.abs(gradient) / self._factors) / max(self._slope, LEAST_SLOPE)
+        return max(float(top) * float(nudge), 1e-100)
+
+    def solve(
+        self,
+        lambdas: Floats,
+        top: float,
+        most: int,
+        folds: Ints | None = None,
+        measure: str = "deviance",
+    ) -> Solved:
+        outcome, notes = self.problem.outcome, []
+        labels = range(0 if folds is None else folds.max() + 1)
+        descents = [self._whole, *(self._descent(outcome.weights * (folds != f)) for f in labels)]
+        strengths, places = ladder(top, lambdas)
+        count = follow(descents, strengths, len(self.store) if self._rotation else most, self.job)
+        if count <= places[0]:
+            raise InputError(
+                f"The first lambda already gives more than max_terms={most} variables."
+            )
+        if count < len(strengths):
+            notes.append(f"The path stops where it would pass max_terms={most:,} variables.")
+        places = places[places < count]
+        if failed := sum(not each.points[p].converged for each in descents for p in places):
+            notes.append(f"{failed:,} of the fits did not converge. Use larger lambdas.")
+        curve = None if folds is None else validate(descents[1:], outcome, places, measure)
+        return Solved(lambdas[: len(places)], *self._in_own_units(places), curve, notes)
+
+    def _in_own_units(self, places: Ints) -> tuple[Floats, Ints, Floats]:
+        source, (base, coef) = self.standardiser, self._whole.coefficients(places)
+        used = self._whole.working
+        if self._rotation:
+            used, coef = np.arange(len(source.chosen)), self._rotation.back(coef)
+        coef /= source.scales[used]
+        base = base @ self._basis.transform
+        base[:, 0] -= coef @ source.means[used]
+        split = base.shape[1] - len(self._free)
+        columns = np.concatenate([source.chosen[used], self._free])
+        coef = np.hstack([coef, base[:, split:]]) if len(self._free) else coef
+        order = np.argsort(columns)
+        order = order[np.count_nonzero(coef, axis=0)[order] > 0]
+        return base[:, :split], columns[order], coef[:, order]

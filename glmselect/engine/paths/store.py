@@ -1,0 +1,101 @@
+"""The standardised columns of a penalised problem: all of them, or those in use just now."""
+
+from typing import Any
+
+import numpy as np
+
+from glmselect.arrays import Floats, Ints
+from glmselect.data.columns import Columns
+from glmselect.data.sources import BLOCK_CELLS
+from glmselect.job import Job
+from glmselect.numerics.tiles import inner_products
+
+DOUBLE_CELLS = 1_000_000  # beyond this, columns are kept in single precision
+PASS_CELLS = 1 << 21  # for one thread at a time
+WHOLE_CELLS = 125_000_000  # beyond this, only the columns in use are kept
+
+
+class Store:
+    """Column j is `rows[slots[j]]`."""
+
+    def __init__(self, rows: Floats) -> None:
+        self.rows, self.slots = rows, np.arange(len(rows))
+
+    def __len__(self) -> int:
+        return len(self.slots)
+
+    def hold(self, columns: Ints) -> None:
+        """Have these columns at hand. Any others may be let go."""
+
+    def dot(self, vectors: Floats, job: Job) -> Floats:
+        """Each vector's product with every column."""
+        size = np.abs(vectors).max(axis=1, keepdims=True) + 1e-300
+        scaled, step = (
+            (vectors / size).astype(self.rows.dtype),
+            max(64, PASS_CELLS // len(vectors[0])),
+        )
+
+        def block(start: int) -> Floats:
+            rows = self.rows[start : start + step]
+            inner_products(scaled, rows, out := np.zeros((len(scaled), len(rows))))
+            return out * size
+
+        return np.hstack(list(job.in_threads(block, range(0, len(self.rows), step))))
+
+
+class Standardiser:
+    """Some of a data set's columns, centred and with a weighted variance of 1 (divisor n)."""
+
+    def __init__(self, columns: Columns, chosen: Ints, weights: Floats, job: Job) -> None:
+        self.columns, self.chosen, self.job = columns, chosen, job
+        self.means, n = columns.summary.mean[chosen], columns.n_rows
+        self.scales = columns.summary.spread[chosen] / np.sqrt(n)
+        if np.ptp(weights):
+            share = weights / weights.sum()
+            shift, squares = columns.products(share[None], share, job)
+            variance = (squares - shift[0] ** 2)[chosen]
+            self.scales = np.sqrt(np.maximum(variance, 1e-14 * self.scales**2))
+        self.dtype: Any = np.float32 if len(chosen) * n > DOUBLE_CELLS else np.float64
+
+    def fill(self, places: Ints, out: Floats, slots: Ints | None = None) -> Floats:
+        """Write these columns into the rows `slots` of `out`, by default the first."""
+        step = max(16, BLOCK_CELLS // self.columns.n_rows)
+        for start in range(0, len(places), step):
+            some = places[start : start + step]
+            block = self.columns.deviations(self.chosen[some])
+            block *= 1 / self.scales[some, None]
+            out[slice(start, start + len(some)) if slots is None else slots[start:][:step]] = block
+        return out
+
+    def take(self, places: Ints) -> Floats:
+        return self.fill(places, np.empty((len(places), self.columns.n_rows), self.dtype))
+
+    def store(self) -> Store:
+        cells = len(self.chosen) * self.columns.n_rows
+        if cells > (DOUBLE_CELLS if self.columns.sparse else WHOLE_CELLS):
+            return _Partial(self)
+        return Store(self.take(np.arange(len(self.chosen))))
+
+
+class _Partial(Store):
+    def __init__(self, standardiser: Standardiser) -> None:
+        self._from = standardiser
+        self.rows = standardiser.take(np.empty(0, np.int64))
+        self.slots = np.full(len(standardiser.chosen), -1)
+
+    def hold(self, columns: Ints) -> None:
+        kept = self.slots[columns]
+        self.slots[:], self.slots[columns] = -1, kept
+        if len(columns) > len(self.rows):
+            rows = np.empty((len(columns) * 5 // 4, self.rows.shape[1]), self.rows.dtype)
+            rows[: len(self.rows)] = self.rows
+            self.rows = rows
+        new = columns[kept < 0]
+        self.slots[new] = np.setdiff1d(np.arange(len(self.rows)), kept)[: len(new)]
+        self._from.fill(new, self.rows, self.slots[new])
+
+    def dot(self, vectors: Floats, job: Job) -> Floats:
+        source = self._from
+        products = source.columns.products(vectors, None, job)[0][:, source.chosen]
+        products /= source.scales
+        return products

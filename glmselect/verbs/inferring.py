@@ -1,0 +1,126 @@
+"""The verb `infer`."""
+
+from typing import Any, Literal, Unpack
+
+import numpy as np
+import polars as pl
+
+from glmselect.arrays import Floats, Ints
+from glmselect.contracts.inference import Estimates, Inference
+from glmselect.engine.evidence import Evidence
+from glmselect.engine.inference import Scale
+from glmselect.engine.loading import as_dataset
+from glmselect.engine.problem import Names, Problem, Question, column_names, pose
+from glmselect.engine.registry import registry
+from glmselect.errors import InputError, counted, listing, unknown
+from glmselect.job import Job
+from glmselect.numerics import multiplicity
+from glmselect.progress import ProgressOption
+from glmselect.results.fit import coefficient_table
+from glmselect.results.tables import Tests
+
+ADJUSTMENTS = ("holm", "bh", "westfall_young")
+MAX_COLUMNS = 25_000
+
+
+def infer(
+    data: Any,
+    response: Any,
+    *,
+    method: str | Inference = "lasso",
+    test: Names = None,
+    adjust: Literal["holm", "bh", "westfall_young"] = "holm",
+    level: float = 0.95,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: ProgressOption = None,
+    **question: Unpack[Question],
+) -> Tests:
+    """Test each variable given all the others, even if there are more of them than rows.
+
+    Args:
+        data: A Dataset, a path, a polars or pandas frame, or a 2-D array.
+        response: A column name, or a vector.
+        method: "lasso" for the debiased lasso, "ridge" for ridge projection, or a plugin.
+        test: Test only these candidates. The others stay in the model.
+        adjust: How `p_adjusted` allows for the number of tests.
+        level: The intervals' confidence.
+        seed: For the draws of "westfall_young".
+        n_jobs: The number of threads. By default, every core.
+        progress: True or False for a bar, or a function of (stage, done, total).
+        question: `family`, `event`, `covariates`, `candidates`, `exclude`, `categorical`,
+            `offset`, `weights` and `trials`.
+    """
+    inference: Inference = registry().resolve(Inference, method)
+    if adjust not in ADJUSTMENTS:
+        raise unknown("adjustment", adjust, ADJUSTMENTS)
+    Scale().quantile(level)
+    with Job(progress, n_jobs) as job:
+        problem = pose(as_dataset(data), response, **question)
+        listed, chosen, untestable = _columns(problem, test)
+        wanted = np.setdiff1d(np.intersect1d(listed, chosen), untestable)
+        if not len(wanted):
+            raise InputError("Nothing can be tested: each variable is constant, or has a copy.")
+        evidence = Evidence(problem, chosen, np.searchsorted(chosen, wanted), level, job)
+        found = inference.estimate(evidence)
+    scales = evidence.standardiser.scales[evidence.tested]
+    numbers = np.full((7, len(listed)), np.nan)
+    numbers[:, np.searchsorted(listed, wanted)] = (
+        *(values / scales for values in (found.estimate, found.std_error)),
+        found.statistic,
+        found.p_value,
+        *(values / scales for values in (found.conf_low, found.conf_high)),
+        _adjusted(found, adjust, seed),
+    )
+    every = problem.candidates.columns.column_names()
+    names, notes = [every[at] for at in listed.tolist()], [*problem.notes, *evidence.notes]
+    if len(unknowable := np.flatnonzero(np.isnan(numbers[3]))):
+        notes.append(
+            "Not tested, as they are constant or cannot be told from other variables: "
+            f"{listing(names[at] for at in unknowable.tolist())}."
+        )
+    table = coefficient_table(names, *numbers[:6])
+    title = (
+        f"Tests for {problem.outcome.response}\n{problem.space.n:,} rows, "
+        f"{counted(len(chosen), 'variable')}; method {inference}, adjusted by {adjust}"
+    )
+    settings = {"method": str(inference), "adjust": adjust, "level": level, "seed": seed}
+    adjusted = pl.Series(numbers[6], nan_to_null=True)
+    return Tests(table.with_columns(p_adjusted=adjusted), title, settings, tuple(notes))
+
+
+def _columns(problem: Problem, test: Names) -> tuple[Ints, Ints, Ints]:
+    """The columns to report, those in the model, and those that have an exact copy."""
+    candidates, columns = problem.candidates, problem.candidates.columns
+    owner = np.repeat(np.arange(len(columns)), columns.widths)
+    chosen = np.flatnonzero(candidates.usable[owner] & (columns.summary.spread > 0))
+    if len(chosen) > MAX_COLUMNS:
+        raise InputError(
+            f"`infer` takes up to {MAX_COLUMNS:,} variables, and there are {len(chosen):,}. "
+            "Name fewer `candidates`, or use `select` or `scan`."
+        )
+    listed = np.arange(len(owner))
+    if test is not None:
+        names, variables = (
+            column_names(problem.outcome.data, test, "test"),
+            columns.variable_names(owner),
+        )
+        for name in set(names).difference(variables):
+            raise InputError(f"{name!r} is not a candidate, so it cannot be tested.")
+        listed = listed[np.isin(variables, names)]
+    return listed, chosen, np.flatnonzero(np.isin(owner, list(candidates.ties)))
+
+
+def _adjusted(found: Estimates, how: str, seed: int) -> Floats:
+    known, adjusted = ~np.isnan(found.p_value), np.full(len(found.p_value), np.nan)
+    p = found.p_value[known]
+    if how != "westfall_young":
+        adjusted[known] = (
+            multiplicity.holm(p) if how == "holm" else multiplicity.benjamini_hochberg(p)
+        )
+    elif found.influence is None:
+        raise InputError("This method does not give the correlations that westfall_young needs.")
+    elif known.any():
+        rng = np.random.default_rng(seed)
+        adjusted[known] = multiplicity.westfall_young(p, found.influence[known], rng)
+    return adjusted
