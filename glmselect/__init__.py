@@ -20,6 +20,14 @@ if TYPE_CHECKING:
     from glmselect.verbs.scanning import scan as scan
     from glmselect.verbs.selecting import compare as compare
     from glmselect.verbs.selecting import select as select
+    from glmselect.storage.documents import load as load, save as save
+    from glmselect.storage.tables import export as export
+    from glmselect.plots import plot as plot
+    from glmselect.widgets import (
+        explore as explore,
+        explore_design as explore_design,
+        explore_shrinkage as explore_shrinkage,
+    )
     from glmselect.verbs.shrinking import shrink as shrink
 
 __version__ = "0.1.0"
@@ -33,6 +41,10 @@ _MODULES = {
     "results.fit": ["Fit"],
     "results.selection": ["Selection"],
     "simulate.study": ["study"],
+    "plots": ["plot"],
+    "storage.documents": ["load", "save"],
+    "storage.tables": ["export"],
+    "widgets": ["explore", "explore_design", "explore_shrinkage"],
     "verbs.fitting": ["fit"],
     "verbs.reading": ["read"],
     "verbs.scanning": ["scan"],

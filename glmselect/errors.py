@@ -1,5 +1,6 @@
 """The errors and warnings that users meet, and the phrases that messages share."""
 
+from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -33,3 +34,11 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
     else:
         hint = f"Choose from: {listing(folded.values(), 12)}." if folded else "There are none."
     return InputError(f"There is no {kind} named {name!r}. {hint}")
+
+
+def refuse_repeats(names: Iterable[str], what: str) -> None:
+    repeats = [name for name, count in Counter(names).items() if count > 1]
+    if repeats:
+        raise InputError(
+            f"These {what} occur more than once: {listing(repeats)}. Make each unique."
+        )

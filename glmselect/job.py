@@ -39,7 +39,11 @@ class Job:
     """Every way of spreading work returns results in order, so that none changes an answer."""
 
     def __init__(
-        self, progress: ProgressOption = False, n_jobs: int | None = 1, client: Any = None
+        self,
+        progress: ProgressOption = False,
+        n_jobs: int | None = 1,
+        client: Any = None,
+        checkpoint: str | os.PathLike[str] | None = None,
     ) -> None:
         n_jobs = None if n_jobs == -1 else n_jobs
         if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs > 0):
@@ -47,7 +51,7 @@ class Job:
         if client is not None and not hasattr(client, "scatter"):
             raise InputError(f"client must be a dask.distributed.Client, not {client!r}.")
         self.progress, self.n_jobs, self.client = Progress(progress), n_jobs, client
-        self._exits = ExitStack()
+        self.checkpoint, self._exits = checkpoint, ExitStack()
 
     def __enter__(self) -> Self:
         self._exits.enter_context(self.progress)
@@ -57,15 +61,23 @@ class Job:
 
     def __exit__(self, *_: object) -> None:
         self._exits.close()
+        self.client = None  # a result's tables may be worked out after the cluster has closed
 
-    def in_threads(self, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    def in_threads(
+        self, work: Callable[[T], R], items: Sequence[T], stage: str = ""
+    ) -> Iterator[R]:
         """`work` on each item. Each thread's matrix products keep to one core."""
         threads = min(self.n_jobs or _cores(), len(items))
-        if threads < 2:
-            yield from map(work, items)
-            return
-        with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
-            yield from _in_order((pool.submit(work, item) for item in items), 2 * threads)
+        with ExitStack() as stack:
+            results: Iterator[R] = map(work, items)
+            if threads > 1:
+                stack.enter_context(_blas().limit(limits=1))
+                pool = stack.enter_context(ThreadPoolExecutor(threads))
+                results = _in_order((pool.submit(work, item) for item in items), 2 * threads)
+            for done, result in enumerate(results, 1):
+                if stage:
+                    self.progress(stage, done, len(items))
+                yield result
 
     def on_cluster(self, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         """`work` on each item: on the cluster if there is one, and otherwise in threads."""

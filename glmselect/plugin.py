@@ -11,12 +11,15 @@ from glmselect.contracts.search import TIE, Model, Objective, Search
 from glmselect.contracts.shrinkage import Shrinkage
 from glmselect.contracts.statistic import Fits, Measure, Models, Statistic
 from glmselect.data.cross import DESIGNS, Cross
-from glmselect.data.dataset import Dataset, refuse_repeats
+from glmselect.data.dataset import Dataset
 from glmselect.data.files import DataFile
 from glmselect.data.genetic_map import GeneticMap, recombination
-from glmselect.data.grid import Grid
-from glmselect.data.values import MISSING, is_identifier
-from glmselect.errors import InputError, counted, listing, unknown
+from glmselect.data.genotypes import Genotypes
+from glmselect.data.joining import Labelled, join
+from glmselect.data.packed import MappedFile, PackedSource, pack
+from glmselect.data.text.grid import Grid
+from glmselect.data.values import MISSING, is_identifier, tidy
+from glmselect.errors import InputError, counted, listing, refuse_repeats, unknown
 from glmselect.numerics.coordinates import descend
 from glmselect.numerics.irls import Regression
 from glmselect.numerics.jit import kernel
@@ -37,15 +40,19 @@ __all__ = [
     "Flags",
     "Floats",
     "GeneticMap",
+    "Genotypes",
     "Grid",
     "Inference",
     "InputError",
     "Ints",
+    "Labelled",
+    "MappedFile",
     "Measure",
     "Model",
     "Models",
     "Null",
     "Objective",
+    "PackedSource",
     "Penalty",
     "Pilot",
     "Reader",
@@ -59,11 +66,14 @@ __all__ = [
     "descend",
     "hookimpl",
     "is_identifier",
+    "join",
     "kernel",
     "listing",
     "option",
+    "pack",
     "recombination",
     "refuse_repeats",
+    "tidy",
     "unknown",
     "whiten",
 ]

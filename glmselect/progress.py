@@ -16,6 +16,7 @@ class Progress:
     """One job's progress. Call it with the stage, the work done and the total if it is known."""
 
     def __init__(self, option: ProgressOption = False) -> None:
+        self._announces = option is not False
         if option is None:
             option = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
         self._option = option
@@ -28,6 +29,13 @@ class Progress:
             self._option(stage, done, total)
         elif self._option and monotonic() - self._started > QUIET_SECONDS:
             self._draw(stage, done, total)
+
+    def announce(self, message: str) -> None:
+        """Say what is about to take long, unless the user asked for silence."""
+        if callable(self._option):
+            self._option(message, 0, None)
+        elif self._announces:
+            print(message, file=sys.stderr)
 
     def _draw(self, stage: str, done: int, total: int | None) -> None:
         if self._bar is None:

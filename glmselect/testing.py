@@ -7,6 +7,7 @@ def test_my_penalty():
 import dataclasses
 import pickle
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -202,7 +203,7 @@ def check_reader(reader: Reader, sample: str | PathLike[str]) -> None:
     _require(reader.recognises(file), "it must recognise its sample")
     data = reader.read(file)
     _require(isinstance(data, Dataset) and data.n_rows, "it must return a Dataset with rows")
-    content, rng = file.content, np.random.default_rng(0)
+    content, rng = Path(sample).read_bytes(), np.random.default_rng(0)
     for cut in [0, 1, *rng.integers(len(content), size=20).tolist()]:
         for damaged in (content[:cut], content[:cut] + rng.bytes(3) + content[cut + 1 :]):
             try:

@@ -224,7 +224,7 @@ class MCP(Shrinkage):
 
 def test_a_concave_plugin_gets_the_same_solver():
     testing.check_shrinkage(MCP())
-    x, y = problem("gaussian", n=500)
+    x, y = problem("gaussian", n=2000)
     path = gs.shrink(x, y, method=MCP(), lambdas=[0.15], cv=None)
     expected = sm.OLS(y, sm.add_constant(x[:, [0, 29]])).fit().params
     assert [path.intercepts[0], *path.coefs[0, [0, 29]]] == pytest.approx(expected, abs=1e-5)

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Sequence
 
 import glmselect
-from glmselect.cli import analyses, listings, studies
+from glmselect.cli import analyses, listings, predictions, studies
 from glmselect.errors import InputError
 
 
@@ -15,7 +15,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("glmselect", description=glmselect.__doc__)
     parser.add_argument("--version", action="version", version=glmselect.__version__)
     verbs = parser.add_subparsers(title="verbs", metavar="VERB", required=True)
-    for module in (analyses, studies, listings):
+    for module in (analyses, predictions, studies, listings):
         module.add_verbs(verbs)
     options = vars(parser.parse_args(arguments))
     try:
@@ -28,6 +28,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except BrokenPipeError:  # as when piped into `head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except MemoryError:
+        print("error: There is not enough memory. Use fewer rows or candidates.", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         return 130
     return 0

@@ -1,10 +1,12 @@
 """The verbs that analyse a file."""
 
+from contextlib import ExitStack
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import glmselect as gs
-from glmselect.cli import arguments
+from glmselect.cli import arguments, outputs
 from glmselect.cli.arguments import Verbs, verb
 
 
@@ -30,6 +32,7 @@ def add_verbs(verbs: Verbs) -> None:
         "--hierarchy", action="store_true", help="test pairs beyond their main effects"
     )
     group.add_argument("--top", type=int, metavar="N", help="keep only the strongest")
+    group.add_argument("--exact", action="store_true", help="fit every variable, however many")
     arguments.add_pairs(group)
     _add_fit(verbs)
     _add_shrink(verbs)
@@ -76,6 +79,7 @@ def _add_fit(verbs: Verbs) -> None:
     group.add_argument("--dispersion", type=_number_or_word, help="auto, estimate, or a number")
     group.add_argument("--intervals", choices=["auto", "wald", "profile"], help="by default, auto")
     group.add_argument("--level", type=float, help="by default, 0.95")
+    outputs.add_options(parser)
 
 
 def _number_or_word(text: str) -> float | str:
@@ -87,7 +91,26 @@ def _read(**options: Any) -> None:
 
 
 def _analyse(name: str, **options: Any) -> None:
+    files = outputs.take(options)
     data = arguments.read_file(options)
     if "formula" in options:
         options["response"] = options.pop("formula")
-    print(getattr(gs, name)(data, **options))
+    if count := options.pop("components", 0):
+        data = data.with_components(count)
+        options["covariates"] = [
+            *options.get("covariates", ()),
+            *(f"PC{n + 1}" for n in range(count)),
+        ]
+    with ExitStack() as stack:
+        if "scheduler" in options:
+            options["client"] = stack.enter_context(_client(options.pop("scheduler")))
+        outputs.deliver(getattr(gs, name)(data, **options), files)
+
+
+def _client(address: str) -> Any:
+    try:
+        return import_module("distributed").Client(address)
+    except (ImportError, OSError, ValueError) as error:
+        raise gs.InputError(
+            f"Cannot use the cluster (it needs the extra `cluster`): {error}"
+        ) from None

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import glmselect as gs
+from glmselect.cli import outputs
 
 Parser = argparse.ArgumentParser
 Verbs = Any  # argparse does not make the type of its subparsers public
@@ -24,24 +25,34 @@ def verb(verbs: Verbs, name: str, run: Callable[..., None], summary: str) -> Par
     return parser
 
 
-def names(parser: Any, flag: str, help: str) -> None:
-    parser.add_argument(flag, nargs="+", action="extend", metavar="NAME", help=help)
+def names(parser: Any, flag: str, help: str, metavar: str = "NAME") -> None:
+    parser.add_argument(flag, nargs="+", action="extend", metavar=metavar, help=help)
 
 
 def add_file(parser: Parser) -> None:
     parser.add_argument("file", metavar="FILE", help="a table, a cross or a PLINK .bed")
     group = parser.add_argument_group("reading")
+    names(group, "--traits", "files of traits and covariates, joined by ID", "FILE")
+    group.add_argument("--id", metavar="NAME", help="the column of IDs, if it cannot be inferred")
+    group.add_argument("--sheet", help="which sheet of a workbook")
     group.add_argument("--format", help="the reader, with any options, as in 'rqtl(cross=risib)'")
     group.add_argument("--cross", help="bc, f2, riself, risib or dh")
     group.add_argument("--genotypes", help="the codes of AA, AB and BB, separated by commas")
     group.add_argument("--missing", help="further codes for a missing value, as in --missing=-99")
     group.add_argument("--decimal", help="the decimal mark, if it cannot be inferred")
+    names(group, "--chromosomes", "use only these")
+    group.add_argument("--min-maf", type=float, help="leave out markers with a rarer allele")
+    group.add_argument("--max-missing", type=float, help="leave out markers with more missing")
 
 
 def read_file(options: dict[str, Any]) -> "gs.Dataset":
     """Take the options of `add_file` out, and read the file."""
-    keys = ("format", "cross", "genotypes", "missing", "decimal", "traits", "sheet")
-    return gs.read(options.pop("file"), **{key: options.pop(key) for key in keys if key in options})
+    keys = ("format", "cross", "genotypes", "missing", "decimal", "traits", "id", "sheet")
+    data = gs.read(options.pop("file"), **{key: options.pop(key) for key in keys if key in options})
+    if "chromosomes" in options:
+        data = data.subset(chromosomes=options.pop("chromosomes"))
+    limits = {key: options.pop(key) for key in ("min_maf", "max_missing") if key in options}
+    return data.filter(**limits) if limits else data
 
 
 def add_outcome(parser: Parser) -> Any:
@@ -62,9 +73,11 @@ def add_question(parser: Parser) -> Any:
     )
     group = add_outcome(parser)
     names(group, "--covariates", "always in the model")
+    group.add_argument("--components", type=int, metavar="N", help="principal components as well")
     names(group, "--candidates", "by default every marker, or every other column")
     names(group, "--exclude", "never candidates")
     add_running(parser)
+    outputs.add_options(parser)
     return group
 
 
@@ -90,3 +103,10 @@ def add_searching(group: Any, several: bool) -> None:
 def add_pairs(group: Any) -> None:
     names(group, "--interact-with", "covariates whose products with the candidates are tested")
     group.add_argument("--max-hours", type=float, help="the longest pass over pairs to allow")
+    group.add_argument("--checkpoint", metavar="FILE", help="where such a pass can resume from")
+    group.add_argument("--scheduler", metavar="ADDRESS", help="a Dask cluster to run it on")
+    group.add_argument(
+        "--structure",
+        action=argparse.BooleanOptionalAction,
+        help="allow for relatives and ancestry; by default, if they inflate the tests",
+    )

@@ -3,7 +3,7 @@
 from typing import Any
 
 import glmselect as gs
-from glmselect.cli import arguments
+from glmselect.cli import arguments, outputs
 from glmselect.cli.arguments import Verbs, verb
 from glmselect.errors import InputError
 
@@ -38,28 +38,24 @@ def add_verbs(verbs: Verbs) -> None:
     arguments.names(group, "--shrinkages", "cross-validated paths to run too, such as lasso")
     arguments.add_searching(group, several=True)
     arguments.add_running(parser)
+    outputs.add_options(parser)
 
 
 def _study(design: str, **options: Any) -> None:
+    files = outputs.take(options, design)
     settings = {key: options.pop(key) for key in SCENARIO if key in options}
     if "effects" in options:
-        settings["effects"] = dict(map(_effect, options.pop("effects")))
+        settings["effects"] = gs.simulate.read_effects(options.pop("effects"))
     if design == "slides":
         if settings.keys() - {"family"}:
             raise InputError("The slides' experiment is fixed. Use backcross to design your own.")
+        if files and not settings:
+            raise InputError("The slides have two tables. Choose one for the file with --family.")
         for family in [settings["family"]] if settings else ["bernoulli", "poisson"]:
-            print(gs.simulate.slides_study(family, **options), end="\n\n")
+            outputs.deliver(gs.simulate.slides_study(family, **options), files)
         return
     given = [] if design in DESIGNS else [gs.read(design)]
     kind = getattr(gs.simulate, DESIGNS.get(design, "OnGenotypes"))
     for key in settings.keys() - kind.__dataclass_fields__.keys():
         raise InputError(f"The option --{key} does not apply to {design}.")
-    print(gs.study(kind(*given, **settings), **options))
-
-
-def _effect(text: str) -> tuple[str, float]:
-    term, _, size = text.rpartition("=")
-    try:
-        return term, float(size)
-    except ValueError:
-        raise InputError(f"Write the effect {text!r} with its size, as in 1@20=1.8.") from None
+    outputs.deliver(gs.study(kind(*given, **settings), **options), files)

@@ -16,6 +16,8 @@ class Reader(Component, ABC):
     kind = "reader"
     #: Whether it reads only the files that no more specific reader recognises.
     general: ClassVar[bool] = False
+    #: Whether it joins `file.traits` itself. Otherwise the host does, by the Dataset's `ids`.
+    joins_traits: ClassVar[bool] = False
 
     @classmethod
     @abstractmethod

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -72,6 +72,8 @@ class Statistic(Component, ABC):
     """A statistic names the regression to fit, and turns its fits into numbers."""
 
     kind = "statistic"
+    #: Whether, by default, it is given a mixed model where relatives or ancestry inflate the tests.
+    allows_for_structure: ClassVar[bool] = False
 
     def regression(self, data: Regression) -> Regression:
         """The regression whose fits this statistic judges: by default, the data's own."""

@@ -10,7 +10,7 @@ from glmselect.data.columns import Columns
 from glmselect.data.terms import Term
 from glmselect.errors import InputError, counted, listing
 
-PAIR_ROWS_PER_SECOND = 2e10
+PAIR_ROWS_PER_SECOND = 6e10
 
 
 class Candidates:
@@ -92,9 +92,14 @@ class Candidates:
     def term(self, term: int) -> Term:
         return Term(tuple(self.columns.effect(effect) for effect in self.effects(term)))
 
+    @property
+    def seconds_for_pairs(self) -> float:
+        """Roughly how long one core takes over one pass."""
+        return self.n_pairs * self.columns.n_rows / PAIR_ROWS_PER_SECOND
+
     def check_cost(self, max_hours: float) -> None:
         """Refuse a search of pairs that would take longer than the user has allowed."""
-        hours = self.n_pairs * self.columns.n_rows / PAIR_ROWS_PER_SECOND / 3600
+        hours = self.seconds_for_pairs / 3600
         if hours > max_hours:
             raise InputError(
                 f"One pass over {self.n_pairs:,} pairs in {self.columns.n_rows:,} rows would take "
@@ -118,7 +123,10 @@ class Candidates:
 
 
 def _copies(columns: Columns, effects: Ints) -> dict[int, list[int]]:
-    prints = np.add.reduceat(columns.summary.fingerprint, columns.starts)[effects]
+    prints = columns.summary.fingerprint
+    prints = (prints if len(prints) == len(columns) else np.add.reduceat(prints, columns.starts))[
+        effects
+    ]
     order = np.argsort(prints[:, 0])
     same = (np.abs(np.diff(prints[order], axis=0)) < 1e-9).all(axis=1)
     groups: dict[int, set[int]] = {}

@@ -184,7 +184,7 @@ class Columns:
         return both
 
     def products(self, vectors: Floats, weights: Floats | None, job: Job) -> tuple[Floats, Floats]:
-        """One pass over every column: see `ColumnSource.products`."""
+        """One pass over every column: see `ColumnSource.multiplier`."""
         parts = list(self.each_product(vectors, weights, job, lambda *part: part))
         return np.hstack([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
 
@@ -196,15 +196,16 @@ class Columns:
         use: Callable[[Floats, Floats], T],
     ) -> Iterator[T]:
         """What `use` makes of the products of each block of columns, in order."""
-        blocks = [(source, block) for source in self._sources for block in source.blocks()]
+        multipliers = [(source, source.multiplier(vectors, weights)) for source in self._sources]
+        blocks = [
+            (multiply, block) for source, multiply in multipliers for block in source.blocks()
+        ]
+        return job.in_threads(lambda task: use(*task[0](task[1])), blocks, "Scanning")
 
-        def work(place: int) -> T:
-            source, block = blocks[place]
-            return use(*source.products(block, vectors, weights))
-
-        for done, result in enumerate(job.in_threads(work, range(len(blocks))), 1):
-            job.progress("Scanning", done, len(blocks))
-            yield result
+    def summarise(self, job: Job) -> None:
+        """Make the first pass now, with this job's threads and progress."""
+        for source in self._sources:
+            source.summarise(job)
 
     @property
     def sparse(self) -> bool:

@@ -97,6 +97,16 @@ class Cross(Panel):
                 values[first + offset] = coded * self._dose(markers[0])
         return ArraySource(values.T)
 
+    @property
+    def missing_rates(self) -> Floats:
+        return np.mean(self.calls == 0, axis=1)
+
+    @property
+    def frequencies(self) -> Floats:
+        """The second parent's share of the chromosomes that segregate, among the certain calls."""
+        copies = np.where(self._uncertain, 0, self.calls >> 1).sum(axis=1)
+        return copies / np.maximum((~self._uncertain).sum(axis=1) * np.bincount(self.owner), 1)
+
     def _is_dominance(self, column: Any) -> Any:
         return (column > 0) & (self.owner[column] == self.owner[column - 1])
 
@@ -172,7 +182,7 @@ class Cross(Panel):
         )
 
     def describe(self) -> list[str]:
-        counts = np.bincount(self.calls[~self.map.on_x].ravel(), minlength=8)
+        counts = [np.sum(self.calls == mask, axis=1)[~self.map.on_x].sum() for mask in range(7)]
         scores = (THREE_STATES if self.design == "f2" else TWO_STATES)[0]
         codes = [
             f"{name} = {score:+g} ({counts[1 << state]:,})"

@@ -1,22 +1,25 @@
 """The Dataset: a table of traits or variables, and perhaps a panel of genotypes beside it."""
 
 import sys
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from html import escape
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
 from glmselect.arrays import Ints
+from glmselect.data.assembly import panel_of
 from glmselect.data.genetic_map import GeneticMap
+from glmselect.data.joining import Labelled, join
+from glmselect.data.kinship import components
+from glmselect.job import Job
 from glmselect.data.panel import Matrix, Panel
 from glmselect.data.sparse import as_sparse_columns, is_sparse
-from glmselect.data.values import as_series, tidy
-from glmselect.errors import InputError, counted, listing, unknown
+from glmselect.data.values import as_series, is_identifier, spell, tidy
+from glmselect.errors import InputError, counted, listing, refuse_repeats, unknown
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,6 +30,8 @@ class Dataset:
     panel: Panel | None = None
     ids: pl.Series | None = None
     notes: tuple[str, ...] = ()
+    #: The path and options with which `read` made it. A changed copy has none.
+    origin: tuple[str, dict[str, Any]] | None = field(default=None, init=False)
 
     @property
     def n_rows(self) -> int:
@@ -77,7 +82,7 @@ class Dataset:
             ids=None if self.ids is None else self.ids.gather(rows),
         )
 
-    def with_traits(self, **traits: Any) -> "Dataset":
+    def with_traits(self, /, **traits: Any) -> "Dataset":
         """A copy with more columns, each a vector or a polars expression over the table."""
         columns = dict(self.traits)
         for name, values in traits.items():
@@ -85,6 +90,101 @@ class Dataset:
                 values = self.table.select(values).to_series()
             columns[name] = self.vector(values, name)
         return replace(self, table=pl.DataFrame(list(columns.values())))
+
+    def join(self, traits: Any, id: str | None = None) -> "Dataset":
+        """A copy with the columns of a frame, whose rows are matched by its column of IDs."""
+        other = in_memory(traits)
+        names = [name for name in other.traits if is_identifier(name)] if id is None else [id]
+        if self.ids is None or len(names) != 1:
+            raise InputError(
+                "To join, this data needs IDs, and `id` must name those of the traits."
+            )
+        ids = as_text(other[names[0]])
+        added = pl.DataFrame([c for name, c in other.traits.items() if name != names[0]])
+        table, note = join(
+            Labelled("the data", self.ids, self.table), Labelled("The table", ids, added)
+        )
+        return replace(self, table=table, notes=(*self.notes, note))
+
+    def subset(self, individuals: Any = None, chromosomes: Any = None) -> "Dataset":
+        """Some individuals, by ID, by a mask or by a polars expression; or some chromosomes."""
+        data = self if individuals is None else self.take(self._rows_of(individuals))
+        if chromosomes is None:
+            return data
+        groups = self.map.groups if self.map else {}
+        names = [str(c) for c in ([chromosomes] if np.isscalar(chromosomes) else chromosomes)]
+        for name in set(names) - groups.keys():
+            raise unknown("chromosome", name, groups)
+        return data._of_markers(
+            np.flatnonzero(np.isin(self.map.chromosomes if self.map else [], names))
+        )
+
+    def _rows_of(self, individuals: Any) -> Ints:
+        if isinstance(individuals, pl.Expr):
+            individuals = self.table.select(individuals).to_series()
+        chosen = as_series([individuals] if np.isscalar(individuals) else individuals, "id")
+        if chosen.dtype == pl.Boolean:
+            return self.vector(chosen, "individuals").arg_true().to_numpy().astype(np.int64)
+        if self.ids is None:
+            raise InputError("This data has no IDs. Choose individuals by a mask, or use `take`.")
+        wanted = as_text(chosen).to_list()
+        for name in set(wanted).difference(self.ids):
+            raise unknown("individual", name, self.ids.drop_nulls())
+        return np.flatnonzero(self.ids.is_in(wanted).fill_null(False))
+
+    def filter(self, min_maf: float = 0.0, max_missing: float = 1.0) -> "Dataset":
+        """Only the markers whose rarer allele is this common, and with no more calls missing."""
+        if self.panel is None:
+            raise InputError("This data has no markers to filter.")
+        common = np.abs(self.panel.frequencies - 0.5) <= 0.5 - min_maf + 1e-12 if min_maf else True
+        kept = np.flatnonzero(common & (self.panel.missing_rates <= max_missing))
+        note = (
+            f"Kept {len(kept):,} of {len(self.panel.names):,} markers, with min_maf={min_maf:g} "
+            f"and max_missing={max_missing:g}."
+        )
+        return replace(self._of_markers(kept), notes=(*self.notes, note))
+
+    def with_components(self, count: int = 10) -> "Dataset":
+        """A copy with the markers' principal components, PC1, PC2, ..., for use as covariates."""
+        if self.panel is None or not 0 < count < min(self.n_rows, len(self.panel.names)):
+            raise InputError(f"{count} components need more markers, and more rows, than that.")
+        vectors = components(self.panel.source, count, 8, Job(None, None))[1] * np.sqrt(self.n_rows)
+        return self.with_traits(**{f"PC{number}": v for number, v in enumerate(vectors, 1)})
+
+    def _of_markers(self, markers: Ints) -> "Dataset":
+        if self.panel is None or not len(markers):
+            raise InputError("No marker would be left.")
+        return replace(self, panel=self.panel.subset(variables=markers))
+
+    @classmethod
+    def from_arrays(
+        cls,
+        genotypes: Any,
+        *,
+        names: Any = None,
+        chromosomes: Any = None,
+        positions: Any = None,
+        unit: Literal["cM", "bp"] = "cM",
+        cross: str | None = None,
+        traits: Any = None,
+        ids: Any = None,
+    ) -> "Dataset":
+        """A Dataset from individuals x markers, with NaN for a missing call.
+
+        Args:
+            genotypes: Any numbers. In a cross, 0 and 1, or 0, 1 and 2 for an F2 autosome.
+            names: The markers' names. By default x0, x1, ...
+            chromosomes: Each marker's chromosome, which goes with its position in `unit`.
+            cross: bc, f2, riself, risib or dh, so that calls are filled from flanking markers.
+            traits: A frame or a mapping, with a row for each individual in the same order.
+            ids: The individuals' IDs.
+        """
+        panel = panel_of(as_matrix(genotypes), names, chromosomes, positions, unit, cross)
+        data = cls(panel=panel)
+        columns = {} if traits is None else in_memory(traits).traits
+        refuse_repeats([*columns, *panel.names], "names")
+        labels = None if ids is None else as_text(data.vector(as_series(ids, "id"), "id"))
+        return replace(data.with_traits(**columns), ids=labels)
 
     def vector(self, values: Any, role: str) -> pl.Series:
         """A column given by name, or as a vector with a value for each row."""
@@ -113,12 +213,8 @@ class Dataset:
         return f"<pre style='white-space:pre-wrap'>{escape(repr(self))}</pre>"
 
 
-def refuse_repeats(names: Iterable[str], what: str) -> None:
-    repeats = [name for name, count in Counter(names).items() if count > 1]
-    if repeats:
-        raise InputError(
-            f"These {what} occur more than once: {listing(repeats)}. Make each unique."
-        )
+def as_text(ids: pl.Series) -> pl.Series:
+    return pl.Series(ids.name, [None if id is None else spell(id) for id in ids], pl.String)
 
 
 def in_memory(data: Any) -> Dataset:

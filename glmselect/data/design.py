@@ -33,6 +33,10 @@ class TermDesign:
     def names(self) -> list[str]:
         return [name for term in (*self.covariates, *self.terms) for name in term.column_names]
 
+    @property
+    def variables(self) -> list[str]:
+        return list(dict.fromkeys(v for t in (*self.covariates, *self.terms) for v in t.variables))
+
     def evaluate(self, data: Dataset) -> tuple[Floats, float]:
         """Columns x rows. A missing covariate stays NaN. Other gaps are filled as in training."""
         terms = (*self.covariates, *self.terms)

@@ -1,93 +1,155 @@
 """A file on its way to becoming a Dataset. Readers share it, so that it is parsed only once."""
 
-import csv
 import gzip
 import io
+import posixpath
+import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
-from itertools import islice
 from os import PathLike
 from pathlib import Path
+from typing import IO, Any, cast
 
-from glmselect.data.grid import HEAD, Grid, lay_out
-from glmselect.errors import InputError
+from glmselect.data.text.grid import Grid
+from glmselect.data.text.layout import from_lines
+from glmselect.data.text.workbook import WORKBOOKS, from_workbook
+from glmselect.errors import InputError, listing
 
-MAX_BYTES = 2 << 30  # of text, after unpacking
-MAX_CELLS = 100_000_000
-SEPARATORS = "\t;,| "  # a later one may well occur inside the cells of an earlier one
+MAX_BYTES = 2 << 30  # of a file that is read whole or as text, after unpacking
+MAX_LINE = 1 << 26
+SAMPLE = 1 << 22  # bytes from which the encoding is judged
+#: What the standard library raises for a missing, damaged or encrypted file.
+UNREADABLE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, KeyError, ValueError)
 
 
 class DataFile:
-    """A file on disk, or one whose `content` has already been taken from an archive."""
+    """A file on disk or in a zip archive, or one whose `content` is already at hand."""
 
-    def __init__(self, path: str | PathLike[str], content: bytes | None = None) -> None:
-        self.path = Path(path).expanduser()
+    def __init__(
+        self,
+        path: str | PathLike[str],
+        content: bytes | None = None,
+        archive: "DataFile | None" = None,
+    ) -> None:
+        self.path, self.archive = Path(path) if archive else Path(path).expanduser(), archive
         self.name = self.path.name
         self.suffix = Path(self.name.lower().removesuffix(".gz")).suffix
         self._content = content
+        #: The files of traits that the user named beside this one, and their column of IDs.
+        self.traits: tuple[DataFile, ...] = ()
+        self.id: str | None = None
+        #: How to cut the file into cells, if that is known. Set these before using `grid`.
+        self.sheet: str | None = None
+        self.separator: str | None = None
+        self.comment: str | None = None
 
-    @property
-    def content(self) -> bytes:
+    def beside(self, name: str) -> "DataFile":
+        """Another file in the same folder or archive."""
+        if self.archive is None:
+            return DataFile(self.path.parent / name)
+        member = posixpath.normpath((self.path.parent / name).as_posix())
+        return DataFile(member, archive=self.archive)
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
         """The file's bytes, unpacked if it is gzipped."""
-        if self._content is None:
-            opener = gzip.open if self.path.suffix.lower() == ".gz" else open
-            try:
-                with opener(self.path, "rb") as stream:
-                    self._content = read_limited(stream, self.name)
-            except (OSError, EOFError, zlib.error) as error:
-                cause = getattr(error, "strerror", None) or error
-                raise InputError(f"Cannot read {self.path}: {cause}.") from None
-        return self._content
+        try:
+            stream: Any
+            if self._content is not None:
+                stream = io.BytesIO(self._content)
+            elif self.archive is not None:
+                stream = self.archive.zip.open(self.path.as_posix())
+            else:
+                stream = self.path.open("rb")  # noqa: SIM115
+            with stream:
+                yield cast(Any, gzip.open(stream) if self.path.suffix.lower() == ".gz" else stream)
+        except InputError:
+            raise
+        except UnicodeError:
+            raise self._not_text() from None
+        except UNREADABLE as error:
+            cause = str(getattr(error, "strerror", None) or error).strip('"')
+            raise InputError(f"Cannot read {self.path}: {cause}.") from None
 
     @cached_property
-    def text(self) -> str:
+    def content(self) -> bytes:
+        content = io.BytesIO()
+        with self.open() as stream:
+            while chunk := stream.read(1 << 24):
+                content.write(chunk)
+                self._check_size(content.tell())
+        return content.getvalue()
+
+    def _check_size(self, size: int) -> None:
+        if size > MAX_BYTES:
+            raise InputError(f"{self.name} holds more than the limit of {MAX_BYTES >> 30} GiB.")
+
+    def _not_text(self) -> InputError:
+        return InputError(f"{self.name} is not a text file. Save it as CSV, in UTF-8.")
+
+    @cached_property
+    def zip(self) -> zipfile.ZipFile:
+        try:
+            archive = zipfile.ZipFile(io.BytesIO(self.content))
+        except InputError:
+            raise
+        except UNREADABLE as error:
+            raise InputError(f"{self.name} is damaged, or is not a zip archive: {error}.") from None
+        self._check_size(sum(member.file_size for member in archive.infolist()))
+        return archive
+
+    def unzipped(self, *preferred: str) -> "DataFile":
+        """The archive's only file, or its only file with one of these suffixes."""
+        names = [name for name in self.zip.namelist() if not name.endswith("/")]
+        files = [DataFile(n, archive=self) for n in names if not Path(n).name.startswith(".")]
+        chosen = [file for file in files if file.suffix in preferred] or files
+        if len(chosen) != 1:
+            held = listing(file.name for file in chosen) or "nothing"
+            raise InputError(f"{self.name} holds {held}. Unpack it, and name the file to read.")
+        return chosen[0]
+
+    def lines(self) -> Iterator[str]:
+        """The text, a line at a time."""
         from charset_normalizer import from_bytes
 
-        encodings = ["utf_8", "utf_16", "cp1252"]
-        match = from_bytes(self.content, cp_isolation=encodings, threshold=1.0).best()
-        text = str(match)
-        if match is None or "\0" in text:
-            raise InputError(f"{self.name} is not a text file. Save it as CSV, in UTF-8.")
-        return text
+        with self.open() as stream:
+            sample = stream.read(SAMPLE)
+            sample = sample if len(sample) < SAMPLE else sample.rpartition(b"\n")[0] or sample
+            match = from_bytes(
+                sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
+            ).best()
+            if match is None or "\0" in str(match):
+                raise self._not_text()
+            stream.seek(0)
+            text, size = io.TextIOWrapper(stream, match.encoding), 0
+            while line := text.readline(MAX_LINE):
+                if len(line) == MAX_LINE:
+                    raise InputError(
+                        f"{self.name} has a line over the limit of {MAX_LINE >> 20} MiB."
+                    )
+                self._check_size(size := size + len(line))
+                yield line.removeprefix("\ufeff")
+
+    @property
+    def text(self) -> str:
+        return "".join(self.lines())
+
+    @property
+    def grid(self) -> Grid:
+        """The cells of a text file or a workbook."""
+        if isinstance(self._grid, InputError):
+            raise self._grid
+        return self._grid
 
     @cached_property
-    def grid(self) -> Grid:
-        """The file's cells."""
-        separator = _separator(self.text)
+    def _grid(self) -> Grid | InputError:
         try:
-            return lay_out(self.name, _rows(self.text, separator), MAX_CELLS, separator == ",")
-        except csv.Error as error:
-            raise InputError(f"{self.name} has a stray quotation mark ({error}).") from None
-
-
-def read_limited(stream: io.BufferedIOBase, name: str) -> bytes:
-    chunks, size = [], 0
-    while chunk := stream.read(1 << 26):
-        chunks.append(chunk)
-        size += len(chunk)
-        if size > MAX_BYTES:
-            raise InputError(f"{name} holds more than {MAX_BYTES >> 30} GiB, which is the limit.")
-    return b"".join(chunks)
-
-
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    lines: Iterator[str] = io.StringIO(text, newline=None)
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    for cells in reader:
-        yield reader.line_num, cells
-
-
-def _separator(text: str) -> str:
-    """The first separator that splits most of the first lines alike."""
-    head = "".join(islice(filter(str.strip, io.StringIO(text[: 1 << 24], newline=None)), HEAD))
-    for separator in SEPARATORS:
-        try:
-            widths = [len(cells) for _, cells in _rows(head, separator)] or [0]
-        except csv.Error:
-            continue
-        if sum(width > 1 for width in widths) > 0.6 * len(widths) or min(widths[-3:]) > 1:
-            return separator
-    return ","
+            if self.suffix not in WORKBOOKS:
+                return from_lines(self.name, self.lines(), self.separator, self.comment)
+            if self.content.startswith(b"PK"):
+                self.zip  # noqa: B018 (it refuses one that unpacks to too much)
+            return from_workbook(self.name, self.content, self.sheet)
+        except InputError as error:  # kept, so that a long file is not read again by each reader
+            return error

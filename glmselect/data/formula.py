@@ -128,7 +128,9 @@ class Formula:
             matrix = self._right.get_model_matrix(
                 _frame(data, effects), context=CONTEXT, na_action="ignore", output="numpy"
             )
-        design = FormulaDesign(self.text, effects, matrix.model_spec)
+        spec = matrix.model_spec
+        intercept = any(str(term) == "1" for term in spec.formula)
+        design = FormulaDesign(self.text, effects, spec, list(spec.column_names), intercept)
         return design, _finite(np.asarray(matrix, float).T, design.all_names, rows)
 
 
@@ -154,18 +156,16 @@ class FormulaDesign:
     formula: str
     effects: tuple[Effect, ...]
     spec: Any = field(repr=False)
-
-    @property
-    def all_names(self) -> list[str]:
-        return list(self.spec.column_names)
-
-    @property
-    def intercept(self) -> bool:
-        return any(str(term) == "1" for term in self.spec.formula)
+    all_names: list[str] = field()
+    intercept: bool = field()
 
     @property
     def names(self) -> list[str]:
         return [name for name in self.all_names[self.intercept :] if not _is_offset(name)]
+
+    @property
+    def variables(self) -> list[str]:
+        return [effect.variable for effect in self.effects]
 
     def split(self, matrix: Floats) -> tuple[Floats, Floats | float]:
         """The columns to fit, and the sum of the offset terms."""
@@ -173,11 +173,13 @@ class FormulaDesign:
         return matrix[~offsets][self.intercept :], matrix[offsets].sum(axis=0)
 
     def evaluate(self, data: Dataset) -> tuple[Floats, Floats | float]:
-        data.require(effect.variable for effect in self.effects)
+        data.require(self.variables)
         rows = _complete([data[effect.variable] for effect in self.effects], data.n_rows)
         matrix = np.full((len(self.all_names), data.n_rows), np.nan)
         with _explained(self.formula):
             known = self.spec.get_model_matrix(_frame(data, self.effects, rows), context=CONTEXT)
+        if list(known.model_spec.column_names) != self.all_names:
+            raise InputError(f"The formula {self.formula!r} gives other columns on the new data.")
         matrix[:, rows] = _finite(np.asarray(known, float).T, self.all_names, rows)
         return self.split(matrix)
 

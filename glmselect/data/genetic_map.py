@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from glmselect.arrays import Flags, Floats, Ints
@@ -18,26 +19,44 @@ class GeneticMap:
     positions: Floats
     unit: Literal["cM", "bp"] = "cM"
 
+    @classmethod
+    def of(
+        cls, chromosomes: pl.Series, positions: Floats, unit: Literal["cM", "bp"]
+    ) -> "GeneticMap":
+        """From a long series of names, without making a Python object of each."""
+        runs = chromosomes.rle().struct.unnest()
+        return cls(
+            np.array(runs["value"].to_list()).repeat(runs["len"].to_numpy()), positions, unit
+        )
+
+    @cached_property
+    def _numbered(self) -> tuple[list[str], Ints]:
+        starts = np.flatnonzero(np.append(True, self.chromosomes[1:] != self.chromosomes[:-1]))
+        number_of: dict[str, int] = {}
+        runs = [
+            number_of.setdefault(name, len(number_of)) for name in self.chromosomes[starts].tolist()
+        ]
+        return list(number_of), np.repeat(runs, np.diff(starts, append=len(self.positions)))
+
+    @property
+    def numbers(self) -> Ints:
+        """Each marker's chromosome, as its place in `groups`."""
+        return self._numbered[1]
+
+    @cached_property
+    def _order(self) -> Ints:
+        return np.lexsort((self.positions, self.numbers))
+
     @cached_property
     def groups(self) -> dict[str, Ints]:
         """Each chromosome's markers by position, with chromosomes in order of appearance."""
-        names, first = np.unique(self.chromosomes, return_index=True)
-        groups: dict[str, Ints] = {}
-        for name in names[np.argsort(first)]:
-            members = np.flatnonzero(self.chromosomes == name)
-            groups[str(name)] = members[np.argsort(self.positions[members], kind="stable")]
-        return groups
+        ends = np.cumsum(np.bincount(self.numbers))
+        return dict(zip(self._numbered[0], np.split(self._order, ends[:-1])))
 
     @cached_property
     def ranks(self) -> Ints:
         """Each marker's place along the whole genome."""
-        return np.argsort(np.concatenate(list(self.groups.values())))
-
-    @cached_property
-    def numbers(self) -> Ints:
-        """Each marker's chromosome, as its place in `groups`."""
-        sizes = [len(markers) for markers in self.groups.values()]
-        return np.repeat(np.arange(len(sizes)), sizes)[self.ranks]
+        return np.argsort(self._order, kind="stable")
 
     @cached_property
     def on_x(self) -> Flags:

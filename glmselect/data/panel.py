@@ -26,6 +26,8 @@ class Panel(ABC):
     centred: bool = False
     #: Whether the variables are known only by their position.
     positional: bool = False
+    #: Whether these are just columns of a wide table, so that its other columns are candidates too.
+    tabular: bool = False
 
     @property
     @abstractmethod
@@ -48,6 +50,18 @@ class Panel(ABC):
     def owner(self) -> Ints:
         """The variable of each column, in ascending order."""
         return np.arange(len(self.names))
+
+    @property
+    def missing_rates(self) -> Floats:
+        return self.source.summary.missing / max(self.n_rows, 1)
+
+    @property
+    def frequencies(self) -> Floats:
+        """The frequency of each marker's counted allele."""
+        means = self.source.summary.mean - getattr(self.source, "lowest", 0)
+        if not ((means >= 0) & (means <= 2)).all():
+            raise InputError("Allele frequencies need genotypes that are coded from 0 to 2.")
+        return means / 2
 
     def effect(self, column: int) -> Effect:
         return Effect(self.names[column])

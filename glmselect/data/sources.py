@@ -1,14 +1,15 @@
 """Column sources: many numeric columns, served a block at a time."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glmselect.arrays import Floats, Ints
+from glmselect.job import Job
 
 BLOCK_CELLS = 1 << 18  # a block and its working copy stay in the processor's cache
 
@@ -23,6 +24,10 @@ class Summary(NamedTuple):
     fingerprint: Floats  # columns x 2, equal where one column is a linear function of another
 
 
+#: From a run of columns z to vectors . z, and to weights . z^2 if that was asked for.
+Multiplier = Callable[[Ints], tuple[Floats, Floats]]
+
+
 class ColumnSource(ABC):
     """Columns come as the rows of an array, with NaN for a missing value."""
 
@@ -30,6 +35,7 @@ class ColumnSource(ABC):
     n_columns: int
     #: Whether most values are zero, so that a dense copy would be slower as well as larger.
     sparse = False
+    _summary: Summary | None = None
 
     @abstractmethod
     def take(self, columns: Ints) -> NDArray[Any]:
@@ -44,15 +50,23 @@ class ColumnSource(ABC):
         for start in range(0, self.n_columns, step):
             yield np.arange(start, min(start + step, self.n_columns))
 
-    @cached_property
+    def summarise(self, job: Job) -> Summary:
+        if self._summary is None:
+            self._summary = self._summarise(job)
+        return self._summary
+
+    @property
     def summary(self) -> Summary:
+        return self._summary or self.summarise(Job())
+
+    def _summarise(self, job: Job) -> Summary:
         mean, spread = np.zeros((2, self.n_columns))
         missing, by_row = np.zeros(self.n_columns, np.int64), np.zeros(self.n_rows, np.int64)
         projected = np.zeros((self.n_columns, 2))
         with np.errstate(invalid="ignore", over="ignore"):
             for columns in self.blocks():
                 block = self.take(columns)
-                centre = block.mean(axis=1, dtype=np.float64)
+                centre = block @ np.ones(self.n_rows) / self.n_rows
                 if np.isnan(centre).any():
                     gaps = np.isnan(block)
                     missing[columns] = gaps.sum(axis=1)
@@ -73,13 +87,17 @@ class ColumnSource(ABC):
             np.copyto(block, 0.0, where=np.isnan(block))
         return block
 
-    def products(
-        self, columns: Ints, vectors: Floats, weights: Floats | None
-    ) -> tuple[Floats, Floats]:
-        """For a run of these centred columns z: vectors . z, and weights . z^2 if asked for."""
-        block = self.centred(columns)
-        products = vectors @ block.T
-        return products, np.empty(0) if weights is None else np.square(block, out=block) @ weights
+    def multiplier(self, vectors: Floats, weights: Floats | None) -> Multiplier:
+        """The function that makes one pass over the centred columns, a block at a time."""
+
+        def multiply(columns: Ints) -> tuple[Floats, Floats]:
+            block = self.centred(columns)
+            products = vectors @ block.T
+            return products, np.empty(0) if weights is None else np.square(
+                block, out=block
+            ) @ weights
+
+        return multiply
 
 
 def summarised(

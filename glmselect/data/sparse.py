@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
-from glmselect.data.sources import ColumnSource, Summary, probes, summarised
+from glmselect.data.sources import ColumnSource, Multiplier, Summary, probes, summarised
+from glmselect.job import Job
 
 BLOCK_ENTRIES = 1 << 20
 
@@ -54,8 +55,7 @@ class SparseSource(ColumnSource):
         filled.data[gaps] = mean[owner[gaps]]
         return filled, mean, missing, np.bincount(filled.indices[gaps], minlength=self.n_rows)
 
-    @cached_property
-    def summary(self) -> Summary:
+    def _summarise(self, job: Job) -> Summary:
         filled, mean, missing, by_row = self._filled
         stored = np.diff(filled.indptr)
         owner, directions = np.repeat(np.arange(self.n_columns), stored), probes(self.n_rows)
@@ -65,8 +65,11 @@ class SparseSource(ColumnSource):
             projected = filled @ directions - np.outer(mean, directions.sum(axis=0))
             return summarised(mean, spread, missing, by_row, projected)
 
-    def products(
-        self, columns: Ints, vectors: Floats, weights: Floats | None
+    def multiplier(self, vectors: Floats, weights: Floats | None) -> Multiplier:
+        return partial(self._multiply, vectors, weights)
+
+    def _multiply(
+        self, vectors: Floats, weights: Floats | None, columns: Ints
     ) -> tuple[Floats, Floats]:
         filled, means = self._filled[:2]
         block = filled if len(columns) == self.n_columns else filled[columns[0] : columns[-1] + 1]

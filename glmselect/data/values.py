@@ -119,7 +119,10 @@ def looks_numeric(series: pl.Series) -> bool:
         return False
     text = series.drop_nulls()
     like = text.str.contains(_NUMBER_LIKE)
-    return bool(like.sum() > len(text) / 2 and (not like.all() or text.n_unique() > 12))
+    # A few classes such as "<5" are levels, but one such entry among plain numbers is a slip.
+    odd = text.cast(pl.Float64, strict=False).null_count()
+    levels = like.all() and text.n_unique() <= 12 and not 0 < odd <= max(1, len(text) / 50)
+    return bool(like.sum() > len(text) / 2 and not levels)
 
 
 def as_levels(series: pl.Series) -> tuple[pl.Series, tuple[str, ...]]:

@@ -50,9 +50,7 @@ class Evidence:
         self.notes: list[str] = []
 
     def in_threads(self, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-        for done, result in enumerate(self._job.in_threads(work, items), 1):
-            self._job.progress("Testing", done, len(items))
-            yield result
+        return self._job.in_threads(work, items, "Testing")
 
     @cached_property
     def _columns(self) -> Floats:

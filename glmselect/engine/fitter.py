@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,8 @@ from glmselect.contracts.search import Model
 from glmselect.contracts.statistic import Fits
 from glmselect.data.candidates import Candidates
 from glmselect.engine.pool import Pool
-from glmselect.engine.sweep import Leaders, sweep_mains, sweep_pairs
+from glmselect.engine.pairs import sweep_pairs
+from glmselect.engine.sweep import Scores, leading_mains, tests_at
 from glmselect.errors import InputError
 from glmselect.job import Job
 from glmselect.numerics.irls import Regression, State
@@ -20,6 +22,8 @@ from glmselect.numerics.screen import Screen, column_products
 
 #: With up to this many candidates x rows, every candidate is in the working set from the start.
 SMALL = 1_500_000
+#: With more than this many, passes are rough until the last.
+HUGE = 100_000_000
 #: How many of the best main effects, and of the best pairs, each pass adds to the working set.
 KEEP = 300
 #: A change of fit moves the root of an unrelated candidate's test by a normal amount. Terms outside
@@ -39,8 +43,9 @@ class Outside:
     """What is known of the main effects, or the pairs, that are not in the working set."""
 
     pairs: bool
-    sweep: Callable[[Candidates, Floats, State, int, Job], Leaders]
     passes: dict[Model, tuple[Floats, float]] = field(default_factory=dict)
+    #: The passes that left out what the model explains, and so understate its terms' neighbours.
+    rough: set[Model] = field(default_factory=set)
 
     def ceiling(self, residuals: Floats) -> float:
         """The largest gain that one of them could plausibly have, given these residuals."""
@@ -54,7 +59,10 @@ class Outside:
 class Fitter:
     def __init__(self, candidates: Candidates, regression: Regression, job: Job) -> None:
         self.candidates, self.regression, self.job = candidates, regression, job
-        self.pool, self.count = Pool(candidates), len(candidates.mains) + candidates.n_pairs
+        self.pool, self.count = (
+            Pool(candidates, regression.whitening),
+            len(candidates.mains) + candidates.n_pairs,
+        )
         self.base = regression.base_fit
         if not self.base.converged:
             raise InputError(
@@ -66,6 +74,13 @@ class Fitter:
         self._products: dict[int, Floats] = {}
         self._outside: list[Outside] | None = None
         self.unconverged: set[Model] = set()
+        self.notes = list(regression.notes)
+
+    @cached_property
+    def marginal(self) -> Scores:
+        """Every column's score test at the base fit."""
+        data = self.regression
+        return tests_at(self.candidates.columns, data.base, self.base, data.whitening, self.job)
 
     def drop(self, model: Model) -> float:
         if model not in self._known:
@@ -145,7 +160,7 @@ class Fitter:
         """Test every candidate at this model. Returns whether the working set grew."""
         before = len(self.pool)
         for outside in self._outside or ():
-            self._sweep(outside, model)
+            self._sweep(outside, model, final=True)
         return len(self.pool) > before
 
     def greedy(self) -> Iterator[Fits]:
@@ -164,16 +179,27 @@ class Fitter:
         if self.count <= room:
             self.pool.add(candidates.everything())
             return []
-        outside = [Outside(True, sweep_pairs)] if candidates.n_pairs else []
+        outside = [Outside(True)] if candidates.n_pairs else []
         if len(candidates.mains) > room:
-            return [Outside(False, sweep_mains), *outside]
+            return [Outside(False), *outside]
         self.pool.add(candidates.mains)
         return outside
 
-    def _sweep(self, outside: Outside, model: Model) -> None:
-        if model not in outside.passes:
+    def _sweep(self, outside: Outside, model: Model, final: bool = False) -> None:
+        if model not in outside.passes or (final and model in outside.rough):
+            outside.rough.discard(model)
             columns, state = self._state(model)
-            leaders = outside.sweep(self.candidates, columns, state, KEEP, self.job)
+            candidates, whitening = self.candidates, self.regression.whitening
+            if outside.pairs:
+                leaders = sweep_pairs(candidates, state, whitening, KEEP, self.job)
+            elif model:
+                if not final and len(candidates.mains) * len(state.score) > HUGE:
+                    outside.rough.add(model)
+                    columns = columns[:1]
+                scores = tests_at(candidates.columns, columns, state, whitening, self.job)
+                leaders = leading_mains(candidates, scores, KEEP)
+            else:
+                leaders = leading_mains(candidates, self.marginal, KEEP)
             outside.passes[model] = _residuals(state), leaders.threshold
             self.pool.add(np.sort(leaders.terms))
 

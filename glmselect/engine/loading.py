@@ -9,19 +9,47 @@ from glmselect.data.files import DataFile
 from glmselect.engine.registry import create, registry
 from glmselect.errors import InputError, listing
 
+#: What a zip archive of several files is opened by.
+LEADING_SUFFIXES = (".yaml", ".yml", ".json", ".bed")
+
 
 def as_dataset(data: Any) -> Dataset:
-    return read_file(DataFile(data)) if isinstance(data, str | PathLike) else in_memory(data)
+    return read_file(data) if isinstance(data, str | PathLike) else in_memory(data)
 
 
-def read_file(file: DataFile, format: str | Reader | None = None, **options: Any) -> Dataset:
+def read_file(
+    path: str | PathLike[str],
+    format: str | Reader | None = None,
+    traits: Any = None,
+    id: str | None = None,
+    sheet: str | None = None,
+    **options: Any,
+) -> Dataset:
+    file = DataFile(path)
+    if (
+        not file.path.exists()
+        and file.name
+        and (bed := file.beside(file.name + ".bed")).path.exists()
+    ):
+        file = bed  # PLINK names its files by their common prefix
+    if file.suffix == ".zip":
+        file = file.unzipped(*LEADING_SUFFIXES)
+    paths = [] if traits is None else [traits] if isinstance(traits, str | PathLike) else traits
+    if not isinstance(paths, list | tuple) or not all(isinstance(p, str | PathLike) for p in paths):
+        raise InputError("`traits` takes a file or a list of files. For a frame, use `data.join`.")
+    file.traits, file.id = tuple(map(DataFile, paths)), id
+    for each in (file, *file.traits):
+        each.sheet = sheet
     if format is None:
         reader = create(_recognise(file), options)
     elif isinstance(format, str) and options:
         reader = create(registry().find(Reader.kind, format), options)
     else:
         reader = registry().resolve(Reader, format)
-    return reader.read(file)
+    data: Dataset = reader.read(file)
+    for each in () if reader.joins_traits else file.traits:
+        data = data.join(read_file(each.path, id=id, sheet=sheet), id)
+    return data
 
 
 def _recognise(file: DataFile) -> type[Reader]:

@@ -57,6 +57,12 @@ class Objective:
         #: The criterion of every model that has been fitted.
         self.visited: dict[Model, float] = {(): 0.0}
 
+    def under(self, penalty: Penalty) -> "Objective":
+        """The same fits, judged with another penalty."""
+        return Objective(
+            self.fitter, self.measure, penalty, self.space, self.max_terms, self.hierarchy
+        )
+
     def candidates(self) -> list[int]:
         return self._candidates.everything().tolist()
 

@@ -8,6 +8,7 @@ from glmselect.arrays import Floats, Ints
 from glmselect.contracts.search import Model
 from glmselect.data.candidates import Candidates
 from glmselect.numerics.irls import Design
+from glmselect.numerics.mixed import Whitening
 
 
 class Pool:
@@ -16,8 +17,8 @@ class Pool:
     Only a product that has values of its own to fill in takes a row to itself.
     """
 
-    def __init__(self, candidates: Candidates) -> None:
-        self._candidates = candidates
+    def __init__(self, candidates: Candidates, whitening: Whitening | None = None) -> None:
+        self._candidates, self._whitening = candidates, whitening
         self.design = Design(np.ones((1, candidates.columns.n_rows)), np.empty((0, 2), np.int64))
         self._row_of = {-1: 0}
         self._start_of: dict[int, int] = {}
@@ -62,6 +63,11 @@ class Pool:
     def _store(self, first: Ints, second: Ints) -> Ints:
         """Put in the design the columns with these factors, and return their rows."""
         columns, rows = self._candidates.columns, [self.design.rows]
+        if self._whitening is not None:  # the whitened product is not the product of the whitened
+            values, pairs = columns.centred(second), first >= 0
+            values[pairs] = columns.multiply(first[pairs], second[pairs])[0]
+            factors = np.outer(len(rows[0]) + np.arange(len(first)), [0, 1])
+            return self._grow([*rows, self._whitening.apply(values)], factors)
         own = first >= 0
         own[own] = columns.needs_filling(first[own], second[own])
         shared, place = np.unique(np.array([first[~own], second[~own]]).T, return_inverse=True)
@@ -73,6 +79,9 @@ class Pool:
         if own.any():
             factors[own, 1] = len(rows[0]) + len(new) + np.arange(own.sum())
             rows.append(columns.multiply(first[own], second[own])[0])
+        return self._grow(rows, factors)
+
+    def _grow(self, rows: list[Floats], factors: Ints) -> Ints:
         self.design = Design(np.concatenate(rows), np.concatenate([self.design.factors, factors]))
         return factors
 

@@ -1,13 +1,13 @@
 """A question, made exact: the response, the base model and the candidates."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
 import polars as pl
 
-from glmselect.arrays import Floats, Ints
+from glmselect.arrays import Flags, Floats, Ints
 from glmselect.contracts.family import Family
 from glmselect.contracts.penalty import Space
 from glmselect.data import values
@@ -17,6 +17,7 @@ from glmselect.data.dataset import Dataset
 from glmselect.data.terms import Effect, Term
 from glmselect.engine.outcome import Outcome, read_outcome
 from glmselect.errors import InputError, listing
+from glmselect.job import Job
 from glmselect.numerics.irls import Regression
 from glmselect.numerics.linear import whiten
 
@@ -59,6 +60,7 @@ class Problem:
 def pose(
     data: Dataset,
     response: Any,
+    job: Job,
     *,
     interactions: bool = False,
     interact_with: Names = None,
@@ -91,9 +93,9 @@ def pose(
             raise InputError(
                 "There are no candidates: every column is excluded or has another role."
             )
-        candidates = _with_partners(
-            outcome.data, in_panel, effects, partners, categorical, interactions
-        )
+        columns, is_partner = _with_partners(outcome.data, in_panel, effects, partners, categorical)
+        columns.summarise(job)
+        candidates = Candidates(columns, is_partner, interactions)
         base = _base(outcome.data, covariates, categorical, in_panel, notes)
     except InputError as error:
         if " row " not in str(error) or len(outcome.rows) == data.n_rows:
@@ -116,6 +118,23 @@ def pose(
     )
 
 
+def describe(question: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that were given, as plain values for the record. Vectors are only mentioned."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
+            return tuple(value)
+        return (
+            value
+            if isinstance(value, str | int | float)
+            else str(value)
+            if np.ndim(value) == 0
+            else "a vector"
+        )
+
+    return {name: plain(value) for name, value in question.items() if value is not None}
+
+
 def column_names(data: Dataset, names: Any, role: str) -> list[str]:
     if names is None:
         return []
@@ -135,6 +154,7 @@ def choose(
 ) -> tuple[Ints, list[Effect]]:
     """The candidates: those named, or else the panel, or else the rest of the table."""
     data = outcome.data
+    in_panel, effects = effects_of(data, [], ())
     if wanted is not None:
         names = [name for name in column_names(data, wanted, "candidates") if name not in taken]
         in_panel, effects = effects_of(data, names, categorical)
@@ -145,13 +165,13 @@ def choose(
         in_panel = np.flatnonzero(~np.isin(owner, left_out)) if left_out else np.arange(len(owner))
         factors = [name for name in categorical if name in special and name not in taken]
         effects = effects_of(data, factors, categorical)[1]
-    else:
+    if wanted is None and (data.panel is None or data.panel.tabular):
         rest = [column for name, column in data.traits.items() if name not in taken]
         reasons = {column.name: _unfit(column, categorical, outcome) for column in rest}
         for reason in dict.fromkeys(filter(None, reasons.values())):
             names = [name for name in reasons if reasons[name] == reason]
             notes.append(f"Left out, as they {reason}: {listing(names)}.")
-        in_panel, effects = effects_of(data, [n for n in reasons if not reasons[n]], categorical)
+        effects += effects_of(data, [n for n in reasons if not reasons[n]], categorical)[1]
     return in_panel, effects
 
 
@@ -159,7 +179,7 @@ def _unfit(column: pl.Series, categorical: Collection[str], outcome: Outcome) ->
     """Why a column that the user did not name is no candidate, or nothing if it is one."""
     if column.name in categorical:
         return ""
-    if values.is_identifier(column.name):
+    if values.is_identifier(column.name) or column.name == getattr(outcome.data.ids, "name", None):
         return "label the rows"
     if column.dtype.is_temporal():
         return "hold dates or times"
@@ -177,12 +197,11 @@ def _with_partners(
     effects: list[Effect],
     partners: list[str],
     categorical: list[str],
-    interactions: bool,
-) -> Candidates:
+) -> tuple[Columns, Flags]:
     more_columns, more_effects = effects_of(data, partners, categorical)
     columns = Columns(data, np.concatenate([in_panel, more_columns]), [*effects, *more_effects])
     sizes = [len(in_panel), len(more_columns), len(effects), len(more_effects)]
-    return Candidates(columns, np.repeat([False, True, False, True], sizes), interactions)
+    return columns, np.repeat([False, True, False, True], sizes)
 
 
 def _base(

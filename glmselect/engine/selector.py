@@ -1,7 +1,9 @@
 """Runs a search to its end, and confirms the answer against every candidate."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
+from typing import Literal
 
 import numpy as np
 
@@ -11,11 +13,15 @@ from glmselect.contracts.search import TIE, Model, Search
 from glmselect.contracts.statistic import Statistic
 from glmselect.engine.fitter import Fitter
 from glmselect.engine.objective import Objective
+from glmselect.engine.permutations import null_maxima
 from glmselect.engine.problem import Problem
+from glmselect.engine.structure import allow_for_structure, is_genome_wide, with_sex
 from glmselect.errors import InputError
 from glmselect.job import Job
 
 MOST_TERMS = 100
+#: Whether to allow for relatives and ancestry. "auto" leaves it to the statistic and the data.
+Structure = bool | Literal["auto"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +40,19 @@ class Run:
 class Selector:
     """One problem under one statistic. Its searches share their fits, whatever the penalty."""
 
-    def __init__(self, problem: Problem, statistic: Statistic, job: Job) -> None:
+    def __init__(
+        self, problem: Problem, statistic: Statistic, job: Job, structure: Structure = False
+    ) -> None:
         self.problem, self.statistic, self.job = problem, statistic, job
-        self.fitter = Fitter(problem.candidates, statistic.regression(problem.regression), job)
+        data = with_sex(problem, statistic.allows_for_structure)
+        self.fitter = Fitter(problem.candidates, statistic.regression(data), job)
+        if structure not in ("auto", True, False):
+            raise InputError(f"structure must be 'auto', True or False, not {structure!r}.")
+        if structure is True and not len(problem.candidates.columns.panel_columns):
+            raise InputError("structure=True needs markers, from which to measure relatedness.")
+        automatic = structure == "auto" and statistic.allows_for_structure
+        if structure is True or (automatic and is_genome_wide(problem.candidates)):
+            self.fitter = allow_for_structure(self.fitter, always=structure is True)
         self.measure = statistic.measure(self.fitter)
 
     def objective(
@@ -82,51 +98,9 @@ class Selector:
         return bool(set().union(*better).intersection(self.fitter.pool.terms[seen:].tolist()))
 
     def _null(self, permutations: int, seed: int) -> Floats:
-        """The best main effect and pair when individuals swap genotypes within their strata."""
-        problem, data = self.problem, self.problem.regression
-        rng, strata = np.random.default_rng(seed), permutation_strata(problem)
-        grouped, maxima = np.argsort(strata, kind="stable"), np.zeros((permutations, 2))
-        for number in range(permutations):
-            order = np.empty_like(grouped)
-            order[grouped] = np.lexsort((rng.random(len(strata)), strata))
-            shuffled = replace(
-                data,
-                family=problem.outcome.response.family.for_data(data.y[order], data.weights[order]),
-                y=data.y[order],
-                weights=data.weights[order],
-                offset=data.offset[order],
-                base=np.ascontiguousarray(data.base[:, order]),
-            )
-            null = Selector(replace(problem, regression=shuffled), self.statistic, Job())
-            for pairs in range(1 + bool(problem.space.pairs)):
-                objective = null.objective(_OneKind(bool(pairs)))
-                best = objective.best_addition(())
-                maxima[number, pairs] = objective.statistic(best) if best else 0.0
-            self.job.progress("Permuting", number + 1, permutations)
-        return maxima
+        work = partial(null_maxima, self.problem, partial(_objective, self.statistic), seed)
+        return self.job.replicate(work, permutations, "Permuting")
 
 
-@dataclass(frozen=True)
-class _OneKind(Penalty):
-    """Main effects are free and pairs are ruled out, or the reverse. Extra columns cost log n."""
-
-    pairs: bool
-
-    def cost(self, size, space):  # type: ignore[no-untyped-def]
-        if size.mains if self.pairs else size.pairs:
-            return np.inf
-        return (size.columns - size.mains - size.pairs) * np.log(space.n)
-
-
-def permutation_strata(problem: Problem) -> Ints:
-    """Groups within which individuals are exchangeable: alike in X group and in missing calls."""
-    columns = problem.candidates.columns
-    strata = np.zeros(problem.space.n, np.int64)
-    for stratum in columns.panel.strata(columns.panel_columns):
-        strata = strata * len(stratum) + stratum.rank("dense").to_numpy()
-    if (share := problem.regression.filled_share) is not None:
-        # A jump in the share of missing calls marks a group that was typed differently.
-        ordered = np.sort(share)
-        edges = ordered[1:][np.diff(ordered) > 0.05]
-        strata = strata * (len(edges) + 1) + np.searchsorted(edges, share, "right")
-    return strata
+def _objective(statistic: Statistic, problem: Problem, penalty: Penalty) -> Objective:
+    return Selector(problem, statistic, Job()).objective(penalty)

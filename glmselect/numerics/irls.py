@@ -13,6 +13,7 @@ import numpy as np
 from glmselect.arrays import Flags, Floats, Ints
 from glmselect.numerics import kernels
 from glmselect.numerics.linear import whiten
+from glmselect.numerics.mixed import Whitening
 
 MAX_ITERATIONS = 200
 #: Iteration stops when a step promises less deviance than this. The step is then still counted,
@@ -76,6 +77,8 @@ class Regression:
     #: The share of each row's candidate values that had to be filled in, if any did.
     filled_share: Floats | None = None
     notes: tuple[str, ...] = ()
+    #: If the rows are related: what has been done to `y` and `base`, and must be to a candidate.
+    whitening: Whitening | None = None
     #: Where the base fit starts, if something better than a constant is known.
     guess: Floats | None = field(default=None, kw_only=True)
 

@@ -26,10 +26,12 @@ def column_products(design: Design, weights: Floats, *vectors: Floats) -> Floats
     return out[:count]
 
 
-def score_gains(score: Floats, squares: Floats, explained: Floats) -> tuple[Floats, Floats]:
+def score_gains(
+    score: Floats, squares: Floats, explained: Floats, aliased: float = ALIASED
+) -> tuple[Floats, Floats]:
     """U^2 / V and V, where `explained` holds each column's coordinates in the model's space."""
     variance = squares - np.einsum("ij,ij->j", explained, explained)
-    variance[variance <= ALIASED * squares] = np.inf
+    variance[variance <= aliased * squares] = np.inf
     return score * score / variance, variance
 
 

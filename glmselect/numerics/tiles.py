@@ -1,23 +1,34 @@
-"""A matrix product for few vectors, where BLAS would spend most of its time repacking the rows."""
+"""Products of long rows, which unlike BLAS spend no time repacking them.
+
+`packed` describes the genotypes' layout. Kernels that call each other share this file.
+"""
 
 import numpy as np
 
-from glmselect.arrays import Floats
+from glmselect.arrays import Floats, Ints
 from glmselect.numerics.jit import kernel
+from glmselect.numerics.packed import Bytes
 
-CHUNK = 2048  # of each row at a time, so that eight rows stay in the fastest caches
+CHUNK = 1024  # of each row at a time, so that eight rows stay in the fastest cache
+
+
+def aligned(shape: tuple[int, ...]) -> Floats:
+    """Zeros in single precision that start on a cache line, which makes these loops a fifth quicker."""
+    room = np.zeros(shape[0] * shape[1] + 16, np.float32)
+    return room[-room.ctypes.data % 64 // 4 :][: len(room) - 16].reshape(shape)
 
 
 @kernel
-def inner_products(vectors: Floats, rows: Floats, out: Floats) -> None:
-    """Add `vectors @ rows.T` to `out`, four by four, summing in the inputs' own precision."""
+def inner_products(vectors: Floats, rows: Floats, which: Ints, out: Floats) -> None:
+    """Add `vectors @ rows[which].T` to `out`, four by four, in the inputs' own precision."""
     zero, sums = np.zeros(1, rows.dtype)[0], np.empty((4, 4))
-    last_row, last_vector = len(rows) - 1, len(vectors) - 1
+    last_row, last_vector = len(which) - 1, len(vectors) - 1
     for start in range(0, rows.shape[1], CHUNK):
         count = min(CHUNK, rows.shape[1] - start)
-        for j in range(0, len(rows), 4):
-            x0, x1 = rows[j, start:], rows[min(j + 1, last_row), start:]
-            x2, x3 = rows[min(j + 2, last_row), start:], rows[min(j + 3, last_row), start:]
+        for j in range(0, len(which), 4):
+            x0, x1 = rows[which[j], start:], rows[which[min(j + 1, last_row)], start:]
+            x2 = rows[which[min(j + 2, last_row)], start:]
+            x3 = rows[which[min(j + 3, last_row)], start:]
             for m in range(0, len(vectors), 4):
                 a, b = vectors[m, start:], vectors[min(m + 1, last_vector), start:]
                 c = vectors[min(m + 2, last_vector), start:]
@@ -37,5 +48,51 @@ def inner_products(vectors: Floats, rows: Floats, out: Floats) -> None:
                 sums[2, 0], sums[2, 1], sums[2, 2], sums[2, 3] = c0, c1, c2, c3
                 sums[3, 0], sums[3, 1], sums[3, 2], sums[3, 3] = d0, d1, d2, d3
                 for u in range(min(4, len(vectors) - m)):
-                    for v in range(min(4, len(rows) - j)):
+                    for v in range(min(4, len(which) - j)):
                         out[m + u, j + v] += sums[u, v]
+
+
+@kernel
+def decode(packed: Bytes, snps: Ints, values: Floats, out: Floats) -> None:
+    """Each SNP's four planes in a row of `out`, with `values[snp, code]` for each call."""
+    width = packed.shape[1]
+    for j in range(len(snps)):
+        calls = packed[snps[j]]
+        v0, v1, v2, v3 = values[j, 0], values[j, 1], values[j, 2], values[j, 3]
+        for plane in range(4):
+            z, low, high = (
+                out[j, plane * width :],
+                np.uint8(1 << 2 * plane),
+                np.uint8(2 << 2 * plane),
+            )
+            for i in range(width):
+                odd = np.uint8(calls[i] & low) != 0
+                z[i] = (v3 if odd else v2) if np.uint8(calls[i] & high) else (v1 if odd else v0)
+
+
+@kernel
+def packed_products(
+    packed: Bytes,
+    snps: Ints,
+    values: Floats,
+    planes: Floats,
+    count: int,
+    buffer: Floats,
+    out: Floats,
+) -> None:
+    """Each SNP's products with `count` vectors in `planes`, and its squares' with any next one."""
+    which, sums = np.arange(len(buffer)), np.empty((count, len(buffer)))
+    for start in range(0, len(snps), len(buffer)):
+        size = min(len(buffer), len(snps) - start)
+        decode(packed, snps[start : start + size], values[start : start + size], buffer)
+        sums.fill(0.0)
+        inner_products(planes[:count], buffer, which[:size], sums)
+        for j in range(size):
+            z, total = buffer[j], np.float32(0)
+            for m in range(count):
+                out[m, start + j] = sums[m, j]
+            if count < len(planes):
+                weights = planes[count]
+                for i in range(len(z)):
+                    total += z[i] * z[i] * weights[i]
+                out[count, start + j] = total

@@ -39,6 +39,8 @@ class Assessment(Result):
         columns = {f"observed {level}": self._counts[:, at] for at, level in enumerate(self.levels)}
         return pl.DataFrame({"predicted": self.levels, **columns})
 
+    table = confusion
+
     @property
     def accuracy(self) -> float:
         return float(np.trace(self._counts) / self._counts.sum())
@@ -110,8 +112,11 @@ class Predictive(Result):
 
     def classify(self, data: Any, threshold: float = 0.5, **options: Any) -> NDArray[Any]:
         """Each row's label: the event if its probability is above the threshold. None if NaN."""
+        return self.labels(self.predict(data, **options), threshold)
+
+    def labels(self, probability: Floats, threshold: float = 0.5) -> NDArray[Any]:
+        """The label for each of these predictions."""
         self._levels(threshold)
-        probability = self.predict(data, **options)
         labels = np.array(self.response.labels)[(probability > threshold).astype(int)]
         unknown = np.isnan(probability)
         return np.where(unknown, np.array(None), labels.astype(object)) if unknown.any() else labels

@@ -4,8 +4,12 @@ import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from html import escape
+from os import PathLike
+from typing import Any
 
 import polars as pl
+
+import glmselect
 
 MOST_ROWS = 40
 
@@ -23,6 +27,22 @@ class Result(ABC):
     @abstractmethod
     def sections(self) -> Iterator[Section]:
         """A heading, then the sentences and tables to show."""
+
+    def check(self) -> None:
+        """Raise if the parts of a result that was loaded do not fit together."""
+        repr(self)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the whole result as JSON, for `load`."""
+        glmselect.save(self, path)
+
+    def export(self, path: str | PathLike[str]) -> None:
+        """Write `table` as .csv, .tsv or .parquet. `glmselect.export` writes any other table."""
+        glmselect.export(self, path)
+
+    def plot(self, kind: str | None = None, **options: Any) -> Any:
+        """A matplotlib figure: see `glmselect.plot` for the kinds and the options."""
+        return glmselect.plot(self, kind, **options)
 
     def __repr__(self) -> str:
         parts = [part if isinstance(part, str) else as_text(part) for part in self.sections()]

@@ -1,7 +1,7 @@
 """A fitted regression."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import log
 from typing import Any
@@ -49,6 +49,7 @@ class Fit(Predictive):
     profiled: bool
     level: float
     selected: bool = False
+    settings: dict[str, Any] = field(default_factory=dict)
     #: The training data. A fit that was loaded from a file has its tables instead.
     estimation: Estimation | None = None
 
@@ -98,7 +99,8 @@ class Fit(Predictive):
         )
 
     @property
-    def _live(self) -> Estimation:
+    def training(self) -> Estimation:
+        """The fit to the training data, which only a fit that was not loaded from a file has."""
         if self.estimation is None:
             raise InputError(
                 "A fit loaded from a file has no training data. Fit it again for this."
@@ -113,6 +115,10 @@ class Fit(Predictive):
     def notes(self) -> tuple[str, ...]:
         return (*self.remarks, *[AFTER_SELECTION] * self.selected)
 
+    def check(self) -> None:
+        super().check()
+        np.zeros(len(self.predictor.names)) @ self.covariance @ self.coef
+
     @property
     def dispersion(self) -> float:
         return self.scale.dispersion
@@ -120,9 +126,9 @@ class Fit(Predictive):
     @cached_property
     def loglik(self) -> float:
         """The largest log-likelihood. Under separation it is a limit, above Firth's fit's."""
-        plain = self._live.plain
+        plain = self.training.plain
         with np.errstate(all="ignore"):
-            value = self._live.family.log_likelihood(plain.y, plain.base_fit.eta, plain.weights)
+            value = self.training.family.log_likelihood(plain.y, plain.base_fit.eta, plain.weights)
         return value if self.converged else np.nan
 
     @property
@@ -140,13 +146,13 @@ class Fit(Predictive):
 
     @cached_property
     def deviance(self) -> float:
-        plain = self._live.plain
-        return float(self._live.family.deviances(plain.y, plain.base_fit.eta) @ plain.weights)
+        plain = self.training.plain
+        return float(self.training.family.deviances(plain.y, plain.base_fit.eta) @ plain.weights)
 
     @cached_property
     def table(self) -> pl.DataFrame:
         """With profile intervals, `statistic` is the signed root of the likelihood-ratio test."""
-        tests = inference.coefficient_tests(self._live, self.scale, self.level, self.profiled)
+        tests = inference.coefficient_tests(self.training, self.scale, self.level, self.profiled)
         if self.selected:
             tests = tests._replace(p_value=tests.p_value * np.nan)
         return coefficient_table(self.predictor.names, *tests[:6])
@@ -155,7 +161,7 @@ class Fit(Predictive):
         """Confidence intervals by the "profile" likelihood, or by "wald"."""
         if method not in ("wald", "profile"):
             raise unknown("kind of interval", method, ["wald", "profile"])
-        tests = inference.coefficient_tests(self._live, self.scale, level, method == "profile")
+        tests = inference.coefficient_tests(self.training, self.scale, level, method == "profile")
         table = coefficient_table(self.predictor.names, *tests[:6])
         return table["term", "estimate", "conf_low", "conf_high"]
 
@@ -176,20 +182,20 @@ class Fit(Predictive):
 
     def test(self, other: "Fit", method: str = "lrt") -> Test:
         """Test the smaller of two nested models against the larger: by "lrt", "score" or "wald"."""
-        small, large = sorted([self, other], key=lambda fit: len(fit._live.plain.base))
+        small, large = sorted([self, other], key=lambda fit: len(fit.training.plain.base))
         if not (small.converged and large.converged):
             raise InputError("A fit that did not converge cannot be tested.")
-        result = inference.nested_test(small._live, large._live, large.scale, method)
+        result = inference.nested_test(small.training, large.training, large.scale, method)
         return result._replace(p_value=np.nan) if large.selected else result
 
     @property
     def fitted(self) -> Floats:
         """The mean of the response in each row that was used."""
-        return self.response.family.mean(self._live.reported.base_fit.eta)
+        return self.response.family.mean(self.training.reported.base_fit.eta)
 
     def residuals(self, kind: str = "deviance") -> Floats:
         """For each row that was used: "deviance", "pearson" or "response" residuals."""
-        plain, fit = self._live.plain, self._live.reported.base_fit
+        plain, fit = self.training.plain, self.training.reported.base_fit
         raw = plain.y - self.fitted
         if kind == "response":
             return raw
@@ -198,7 +204,7 @@ class Fit(Predictive):
             return np.copysign(state.score / np.sqrt(np.maximum(state.weight, 1e-300)), raw)
         if kind != "deviance":
             raise unknown("kind of residual", kind, ["deviance", "pearson", "response"])
-        deviances = np.maximum(self._live.family.deviances(plain.y, fit.eta), 0.0)
+        deviances = np.maximum(self.training.family.deviances(plain.y, fit.eta), 0.0)
         return np.copysign(np.sqrt(plain.weights * deviances), raw)
 
     def predict(self, data: Any, *, offset: Any = None) -> Floats:
@@ -232,8 +238,10 @@ class Fit(Predictive):
             raise InputError(
                 "This model has no finite maximum-likelihood fit for statsmodels to hold."
             )
-        plain, kept = self._live.plain, ~np.isnan(self.coef)
-        columns = np.vstack([np.ones((int(self.predictor.intercept), self.n)), self._live.columns])
+        plain, kept = self.training.plain, ~np.isnan(self.coef)
+        columns = np.vstack(
+            [np.ones((int(self.predictor.intercept), self.n)), self.training.columns]
+        )
         model = GLM(
             pd.Series(plain.y, name=self.response.name),
             pd.DataFrame(columns[kept].T, columns=np.array(self.predictor.names)[kept]),

@@ -18,6 +18,9 @@ class ModelDesign(Protocol):
     @property
     def names(self) -> list[str]: ...
 
+    @property
+    def variables(self) -> list[str]: ...
+
     def evaluate(self, data: Dataset) -> tuple[Floats, Floats | float]:
         """Columns x rows, and any offset that the design itself holds."""
 

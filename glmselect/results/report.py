@@ -15,9 +15,11 @@ from glmselect.data.design import TermDesign
 from glmselect.data.terms import Term
 from glmselect.engine.estimation import estimate
 from glmselect.engine.objective import without
+from glmselect.engine.pool import Pool
 from glmselect.engine.posterior import WINDOWS, Locus, Placer, rivals, weights_of
 from glmselect.engine.selector import Run
 from glmselect.results.fit import Fit
+from glmselect.results.overviews import group_means, marginal_profile
 from glmselect.results.placing import map_columns, markers_of
 from glmselect.results.predictor import Predictor
 
@@ -79,10 +81,12 @@ class Report:
     @cached_property
     def fit(self) -> Fit:
         problem, columns = self.run.problem, self.candidates.columns
-        pool = self.objective.fitter.pool
+        fitter = self.objective.fitter
+        pool = fitter.pool if fitter.regression.whitening is None else Pool(self.candidates)
+        indices = pool.indices([self.model])[0]
         _, first, second = columns.layout(*self.candidates.split(np.array(self.model, np.int64)))
         fills = columns.centres[second]
-        chosen = pool.design.columns(pool.indices([self.model])[0])
+        chosen = pool.design.columns(indices)
         chosen[first < 0] += fills[first < 0, None]
         products = chosen[first >= 0]
         fills[first >= 0] = products.mean(axis=1)  # a filled value is that mean, so it is unchanged
@@ -93,7 +97,6 @@ class Report:
             columns.positions,
         )
         outcome = problem.outcome
-        fitter = self.objective.fitter
         eta = fitter.fit([self.model]).eta[0] if fitter.regression is problem.regression else None
         estimation = estimate(outcome, np.concatenate([problem.covariate_values, chosen]), eta=eta)
         predictor = Predictor(outcome.response, design, outcome.offset_name)
@@ -203,9 +206,17 @@ class Report:
         return pl.DataFrame(columns)
 
     @cached_property
+    def profile(self) -> pl.DataFrame:
+        return marginal_profile(self.objective)
+
+    @cached_property
+    def groups(self) -> pl.DataFrame:
+        return group_means(self.run.problem, self.model)
+
+    @cached_property
     def notes(self) -> tuple[str, ...]:
         fitter = self.objective.fitter
-        notes = [*self.run.problem.notes, *fitter.regression.notes, *self.fit.remarks]
+        notes = [*self.run.problem.notes, *fitter.notes, *self.fit.remarks]
         space = self.run.problem.space
         if (
             len(self.model) >= self.objective.max_terms

@@ -45,7 +45,7 @@ class Selection(Predictive):
             report.terms,
             run.objective.criterion(run.model),
             run.problem.space,
-            {kind: str(component) for kind, component in components.items()} | settings,
+            settings | {kind: str(component) for kind, component in components.items()},
             report,
         )
 
@@ -86,6 +86,16 @@ class Selection(Predictive):
         return self._live.trace
 
     @cached_property
+    def profile(self) -> pl.DataFrame:
+        """Each candidate's test on its own, thinned where there are very many, and what it needs."""
+        return self._live.profile
+
+    @cached_property
+    def groups(self) -> pl.DataFrame:
+        """The response's mean in each genotype, level or third of each term's variables."""
+        return self._live.groups
+
+    @cached_property
     def fit(self) -> Fit:
         """The selected model, fitted by its family's likelihood."""
         return self._live.fit
@@ -98,6 +108,10 @@ class Selection(Predictive):
     def response(self) -> Response:
         return self.fit.response
 
+    def check(self) -> None:
+        super().check()
+        self.fit.check()
+
     def predict(self, data: Any, *, offset: Any = None) -> Floats:
         """The mean of the response for each row of new data."""
         return self.fit.predict(data, offset=offset)
@@ -109,7 +123,9 @@ class Selection(Predictive):
         model = tuple(sorted({find_term(report.candidates, term) for term in listed}))
         if not report.objective.can_fit(model):
             raise InputError(f"These {len(model)} terms have more columns than the data has rows.")
-        return Selection.of(report.of_model(model), **self.settings | {"search": "named"})
+        named = Selection.of(report.of_model(model), **self.settings)
+        named.settings["search"] = "named"
+        return named
 
     def sections(self) -> Iterator[Section]:
         space, settings = self.space, self.settings

@@ -18,6 +18,7 @@ class Scan(Result):
     title: str
     #: How many tests there were in all, which `p_adjusted` allows for.
     tests: int
+    settings: dict[str, Any]
     notes: tuple[str, ...] = field(default=())
 
     def sections(self) -> Iterator[Section]:

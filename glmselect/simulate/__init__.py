@@ -3,7 +3,7 @@
 from glmselect.simulate.crosses import F2, Backcross, InbredLines
 from glmselect.simulate.panels import OnGenotypes, SNPs
 from glmselect.simulate.published import slides, slides_study
-from glmselect.simulate.scenario import Sample, Scenario
+from glmselect.simulate.scenario import Sample, Scenario, read_effects
 
 __all__ = [
     "F2",
@@ -13,6 +13,7 @@ __all__ = [
     "SNPs",
     "Sample",
     "Scenario",
+    "read_effects",
     "slides",
     "slides_study",
 ]

@@ -1,7 +1,7 @@
 """A scenario: genotypes from somewhere, and a trait made from a few of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -110,3 +110,15 @@ class Scenario(ABC):
             y = mean + self.noise * (y - mean)
         others = [column for name, column in data.traits.items() if name != "y"]
         return Sample(replace(data, table=pl.DataFrame([pl.Series("y", y), *others])), mean)
+
+
+def read_effects(texts: Iterable[str]) -> dict[str, float]:
+    """Effects from texts such as '1@20=1.8'."""
+    effects = {}
+    for text in filter(str.strip, texts):
+        term, _, size = text.rpartition("=")
+        try:
+            effects[term.strip()] = float(size)
+        except ValueError:
+            raise InputError(f"Write the effect {text!r} with its size, as in 1@20=1.8.") from None
+    return effects

@@ -34,6 +34,7 @@ class Study(Result):
     #: The power for each true effect.
     effects: pl.DataFrame
     title: str
+    settings: dict[str, Any]
     notes: tuple[str, ...] = field(default=())
 
     def sections(self) -> Iterator[Section]:
@@ -75,6 +76,7 @@ def study(
     new_individuals: int = 1000,
     seed: int = 0,
     n_jobs: int | None = None,
+    client: Any = None,
     progress: ProgressOption = None,
     **question: Any,
 ) -> Study:
@@ -97,6 +99,7 @@ def study(
         new_individuals: How many further individuals to predict in each replicate.
         seed: Results depend on this, and not on `n_jobs`.
         n_jobs: The number of processes. By default, every core if the study is long.
+        client: A `distributed.Client`, on which the replicates then run.
         progress: True or False for a bar, or a function of (stage, done, total).
         question: Further options of `select`, such as `covariates`.
     """
@@ -123,7 +126,7 @@ def study(
         question,
     )
     rows, effects = [], []
-    with Job(progress, n_jobs) as job:
+    with Job(progress, n_jobs, client) as job:
         for n in sample_sizes or [scenario.n]:
             sized = replace(trial, scenario=replace(scenario, n=n))
             results = job.replicate(partial(sized.run, seed), replicates, f"Simulating n = {n}")
@@ -137,9 +140,15 @@ def study(
                     )
     title = f"Study of {type(scenario).__name__}: {counted(replicates, 'replicate')}"
     note = f"Each selection's {report} count as correct within {trial.window:g} of a gene."
-    return Study(
-        pl.DataFrame(rows).fill_nan(None), pl.DataFrame(effects).fill_nan(None), title, (note,)
-    )
+    settings = {
+        "scenario": repr(scenario),
+        "replicates": replicates,
+        "report": report,
+        "seed": seed,
+    }
+    settings |= {"interactions": trial.interactions, "hierarchy": hierarchy, "max_terms": max_terms}
+    tables = pl.DataFrame(rows).fill_nan(None), pl.DataFrame(effects).fill_nan(None)
+    return Study(*tables, title, settings, (note,))
 
 
 def _estimate(name: str, sample: Floats) -> dict[str, Any]:

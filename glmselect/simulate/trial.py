@@ -99,14 +99,15 @@ class Trial:
         return list(self._methods(training, new, int(rng.integers(1 << 31))))
 
     def _methods(self, training: Sample, new: Sample, seed: int) -> Iterator[list[float]]:
-        data = training.data
+        data, question = training.data, dict(self.question)
+        structure = question.pop("structure", "auto")
         for family in self.families:
             problem = pose(
-                data, "y", interactions=self.interactions, family=family, **self.question
+                data, "y", Job(), interactions=self.interactions, family=family, **question
             )
             judged: dict[tuple[int, ...], list[float]] = {}
             for statistic in self.statistics:
-                selector = Selector(problem, statistic, Job())
+                selector = Selector(problem, statistic, Job(), structure)
                 for penalty, search in product(self.penalties, self.searches):
                     run = selector.run(penalty, search, self.max_terms, self.hierarchy, seed)
                     if self.loci or run.model not in judged:  # methods often agree
@@ -114,8 +115,13 @@ class Trial:
                         judged[run.model] = self._judge(answer, training, new)
                     yield judged[run.model]
             for method in self.shrinkages:
-                options: dict[str, Any] = {"family": family, "seed": seed, "n_jobs": 1, "progress": False}
-                path = shrink(data, "y", method=method, **options | self.question)
+                options: dict[str, Any] = {
+                    "family": family,
+                    "seed": seed,
+                    "n_jobs": 1,
+                    "progress": False,
+                }
+                path = shrink(data, "y", method=method, **options | question)
                 sizes = {frozenset([name]): b for name, b in path.table[1:, :2].iter_rows()}
                 reported = [term.variables for term in path.terms]
                 answer = Answer(reported, sizes, path.predict(data), path.predict(new.data))

@@ -15,7 +15,7 @@ from glmselect.data.values import infinite
 from glmselect.engine.estimation import estimate
 from glmselect.engine.loading import as_dataset
 from glmselect.engine.outcome import Outcome, read_outcome
-from glmselect.engine.problem import Names, choose, column_names
+from glmselect.engine.problem import Names, choose, column_names, describe
 from glmselect.errors import InputError, counted
 from glmselect.results.fit import Fit
 from glmselect.results.predictor import ModelDesign, Predictor
@@ -87,9 +87,11 @@ def fit(
         raise _too_wide(len(columns) + intercept, len(outcome.y))
     predictor = Predictor(outcome.response, design, outcome.offset_name, intercept)
     estimation = estimate(outcome, columns, intercept)
-    return Fit.of(
-        estimation, predictor, (*table.notes, *outcome.notes), dispersion, intervals, level
-    )
+    notes = (*table.notes, *outcome.notes)
+    result = Fit.of(estimation, predictor, notes, dispersion, intervals, level)
+    options = {"dispersion": dispersion, "intervals": intervals, "categorical": categorical}
+    result.settings = describe(roles | options | {"family": outcome.response.family})
+    return result
 
 
 def _too_wide(columns: int, rows: int) -> InputError:

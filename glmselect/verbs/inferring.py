@@ -10,7 +10,7 @@ from glmselect.contracts.inference import Estimates, Inference
 from glmselect.engine.evidence import Evidence
 from glmselect.engine.inference import Scale
 from glmselect.engine.loading import as_dataset
-from glmselect.engine.problem import Names, Problem, Question, column_names, pose
+from glmselect.engine.problem import Names, Problem, Question, column_names, describe, pose
 from glmselect.engine.registry import registry
 from glmselect.errors import InputError, counted, listing, unknown
 from glmselect.job import Job
@@ -56,7 +56,7 @@ def infer(
         raise unknown("adjustment", adjust, ADJUSTMENTS)
     Scale().quantile(level)
     with Job(progress, n_jobs) as job:
-        problem = pose(as_dataset(data), response, **question)
+        problem = pose(as_dataset(data), response, job, **question)
         listed, chosen, untestable = _columns(problem, test)
         wanted = np.setdiff1d(np.intersect1d(listed, chosen), untestable)
         if not len(wanted):
@@ -84,7 +84,8 @@ def infer(
         f"Tests for {problem.outcome.response}\n{problem.space.n:,} rows, "
         f"{counted(len(chosen), 'variable')}; method {inference}, adjusted by {adjust}"
     )
-    settings = {"method": str(inference), "adjust": adjust, "level": level, "seed": seed}
+    options = {"method": inference, "test": test, "adjust": adjust, "level": level, "seed": seed}
+    settings = describe({**question, **options})
     adjusted = pl.Series(numbers[6], nan_to_null=True)
     return Tests(table.with_columns(p_adjusted=adjusted), title, settings, tuple(notes))
 

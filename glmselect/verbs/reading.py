@@ -1,22 +1,47 @@
 """The verb `read`."""
 
+from collections.abc import Sequence
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from glmselect.contracts.reader import Reader
 from glmselect.data.dataset import Dataset
-from glmselect.data.files import DataFile
 from glmselect.engine.loading import read_file
 
 
 def read(
-    path: str | PathLike[str], *, format: str | Reader | None = None, **options: Any
+    path: str | PathLike[str],
+    *,
+    traits: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
+    id: str | None = None,
+    sheet: str | None = None,
+    format: str | Reader | None = None,
+    **options: Any,
 ) -> Dataset:
-    """Read a table or a cross. Print the result to see what was assumed.
+    """Read a table, a cross or a SNP panel. Print the result to see what was assumed.
 
     Args:
-        path: The file.
+        path: A table, an R/qtl file, an R/qtl2 control file or zip, or a PLINK .bed.
+        traits: A file or files of traits and covariates, whose rows are matched by ID.
+        id: The column of IDs, if its name does not show it and it is not the first.
+        sheet: Which sheet of a workbook to read.
         format: The reader's name, if it should not be recognised from the file.
         options: The reader's options, such as `cross="risib"`, `decimal=","` or `missing="-99"`.
     """
-    return read_file(DataFile(path), format, **options)
+    data = read_file(path, format, traits, id, sheet, **options)
+    files = [traits] if isinstance(traits, str | PathLike) else traits or []
+    given = {
+        "traits": list(map(_absolute, files)),
+        "id": id,
+        "sheet": sheet,
+        "format": format and str(format),
+    }
+    object.__setattr__(
+        data, "origin", (_absolute(path), {k: v for k, v in given.items() if v} | options)
+    )
+    return data
+
+
+def _absolute(path: str | PathLike[str]) -> str:
+    return str(Path(path).expanduser().absolute())

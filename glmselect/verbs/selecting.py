@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from itertools import product
+from os import PathLike
 from typing import Any, Unpack
 
 from glmselect.contracts.penalty import Penalty
 from glmselect.contracts.search import Search
 from glmselect.contracts.statistic import Statistic
 from glmselect.engine.loading import as_dataset
-from glmselect.engine.problem import Names, Question, pose
+from glmselect.engine.problem import Names, Question, describe, pose
 from glmselect.engine.registry import registry
-from glmselect.engine.selector import Selector
+from glmselect.engine.selector import Selector, Structure
 from glmselect.errors import InputError
 from glmselect.job import Job
 from glmselect.progress import ProgressOption
@@ -55,7 +56,10 @@ def compare(
     hierarchy: bool = False,
     max_terms: int | None = None,
     window: float | None = None,
+    structure: Structure = "auto",
     max_hours: float = 1.0,
+    checkpoint: str | PathLike[str] | None = None,
+    client: Any = None,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: ProgressOption = None,
@@ -74,7 +78,11 @@ def compare(
         hierarchy: Whether a pair needs both its main effects.
         max_terms: The largest model. By default a quarter of the rows, between 5 and 100.
         window: How far from a locus a marker may be and count as it: by default 10 cM or 1 Mb.
+        structure: Whether to allow for relatives and ancestry with a mixed model. "auto" does so
+            for the robust statistic, where they inflate the tests of genome-wide SNPs.
         max_hours: The longest pass over all pairs that may be started.
+        checkpoint: A file in which passes over pairs keep their progress, to resume from.
+        client: A `distributed.Client`, on which passes over pairs and permutations then run.
         seed: For anything random, such as permutations.
         n_jobs: The number of threads for passes over large data. By default, every core.
         progress: True or False for a bar, or a function of (stage, done, total).
@@ -87,22 +95,18 @@ def compare(
     )
     if window is not None and not window > 0:
         raise InputError(f"window must be positive, not {window!r}.")
-    problem = pose(
-        as_dataset(data),
-        response,
-        interactions=interactions,
-        interact_with=interact_with,
-        **question,
-    )
-    problem.candidates.check_cost(max_hours)
-    selections = []
-    with Job(progress, n_jobs) as job:
+    selections, others = [], {"window": window, "structure": structure, "seed": seed}
+    with Job(progress, n_jobs, client, checkpoint) as job:
+        pairs = {"interactions": interactions, "interact_with": interact_with}
+        problem = pose(as_dataset(data), response, job, **pairs, **question)  # type: ignore[arg-type]
+        problem.candidates.check_cost(max_hours)
         for statistic in measures:
-            selector = Selector(problem, statistic, job)
+            selector = Selector(problem, statistic, job, structure)
             for penalty, search in product(costs, walks):
                 run = selector.run(penalty, search, max_terms, hierarchy, seed)
-                settings = {"hierarchy": hierarchy, "max_terms": run.objective.max_terms}
-                selections.append(Selection.of(Report(run, window), **settings, seed=seed))
+                limits = {"hierarchy": hierarchy, "max_terms": run.objective.max_terms}
+                settings = describe({**question, **pairs, **limits, **others})
+                selections.append(Selection.of(Report(run, window), **settings))
     return Comparison(tuple(selections))
 
 

@@ -15,7 +15,7 @@ from glmselect.data.terms import Term
 from glmselect.engine.loading import as_dataset
 from glmselect.engine.paths.solving import PathProblem, Solved
 from glmselect.engine.paths.validation import check_measure, make_folds
-from glmselect.engine.problem import Problem, Question, column_names, pose
+from glmselect.engine.problem import Problem, Question, column_names, describe, pose
 from glmselect.engine.registry import registry
 from glmselect.engine.selector import Selector
 from glmselect.errors import InputError, unknown
@@ -76,7 +76,7 @@ def shrink(
     if isinstance(cv, str):
         question["exclude"] = [*column_names(table, question.get("exclude"), "exclude"), cv]
     with Job(progress, n_jobs) as job:
-        problem = pose(table, response, **question)
+        problem = pose(table, response, job, **question)
         folds = None if criterion or cv is None else make_folds(cv, table, problem.outcome, seed)
         if folds is not None:
             check_measure(measure, problem.outcome, folds)
@@ -87,7 +87,8 @@ def shrink(
         )
         solved = path.solve(grid, top, max_terms, folds, measure)
         criteria = None if criterion is None else _criteria(problem, solved, criterion, seed, job)
-    settings = {"family": str(problem.outcome.response.family), "method": str(shrinkage)}
+    settings = describe({**question, "max_terms": max_terms, "method": shrinkage})
+    settings["family"] = str(problem.outcome.response.family)
     settings |= {"penalty": str(criterion)} if criterion else {}
     how = {} if folds is None else {"folds": int(folds.max()) + 1, "measure": measure, "rule": rule}
     return _path(problem, solved, criteria, settings | how | {"seed": seed})

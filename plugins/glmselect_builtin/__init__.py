@@ -21,7 +21,7 @@ from glmselect_builtin import (
 )
 from glmselect_builtin.adapter import Statsmodels
 from glmselect_builtin.negative_binomial import NegativeBinomial
-from glmselect_builtin.readers import rqtl, tables
+from glmselect_builtin.readers import plink, qtl2, rqtl, tables
 
 
 @hookimpl
@@ -83,4 +83,4 @@ def glmselect_inferences() -> list[type[Inference]]:
 
 @hookimpl
 def glmselect_readers() -> list[type[Reader]]:
-    return [tables.Table, rqtl.RQtl]
+    return [tables.Table, rqtl.RQtl, qtl2.Qtl2, plink.Plink]

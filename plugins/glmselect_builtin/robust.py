@@ -21,6 +21,10 @@ from glmselect_builtin.statistics import family_of
 CONCLUSIVE, SUGGESTIVE, HARMFUL = 10.8, 2.7, 1.05
 #: The dispersion is followed while terms gain this much, and for at most this many terms.
 PILOT_GAIN, PILOT_TERMS = 12.0, 30
+STRATUM = (
+    "Missing values follow the response, so the tests allow for each row's share of them. "
+    "Estimates and predictions do not."
+)
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Robust(Statistic):
     """The likelihood ratio, corrected for dispersion, uneven noise and selective genotyping."""
 
     name = "robust"
+    allows_for_structure = True
 
     def regression(self, data: Regression) -> Regression:
         if data.filled_share is None:
@@ -39,17 +44,13 @@ class Robust(Statistic):
         evidence = 2 * (wider.base_fit.loglik - data.base_fit.loglik) / dispersion
         if evidence < (SUGGESTIVE if _extremes_typed(data) else CONCLUSIVE):
             return data
-        note = (
-            "Missing values follow the response, so the tests allow for each row's share of them. "
-            "Estimates and predictions do not."
-        )
-        return replace(wider, notes=(*data.notes, note))
+        return replace(wider, notes=(*data.notes, STRATUM))
 
     def measure(self, models: Models) -> Measure:
         data = models.regression
         family, n = family_of(data), len(data.y)
         # One trial's variance follows from its mean, so there is nothing to repair.
-        if family.binary and (data.weights == 1).all() and not data.notes:
+        if family.binary and (data.weights == 1).all() and STRATUM not in data.notes:
             return Measure(lambda drop: drop)
         free = max(n - len(data.base) - 1.5, 1.0)  # Bartlett's correction for small samples
 

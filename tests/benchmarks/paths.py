@@ -10,7 +10,8 @@ from designs import binary, chain
 from glmselect.engine.registry import registry
 
 GLMNET = """
-    library(glmnet); y <- get("y"); x <- matrix(get("x"), length(y)); glmnet.control(fdev = 0, devmax = 1)
+    library(glmnet); y <- get("y"); x <- matrix(get("x"), length(y))
+    glmnet.control(fdev = 0, devmax = 1)
     fit <- function() glmnet(x, y, family = "{family}", alpha = {alpha}, lambda = get("lambdas"))
     cv <- function() cv.glmnet(x, y, family = "{family}", alpha = {alpha}, lambda = get("lambdas"))
     path <- fit()
@@ -19,14 +20,15 @@ GLMNET = """
 """
 ADELIE = """
 import json, time, adelie as ad, numpy as np
-y, lambdas = np.fromfile("y"), np.fromfile("lambdas")
+y = np.fromfile("y")
 x = np.fromfile("x").reshape(-1, len(y)).T
 x = np.asfortranarray((x - x.mean(0)) / x.std(0))
-options = dict(progress_bar=False, early_exit=False, min_ratio=lambdas[-1] / lambdas[0], lmda_path_size=100)
+options = dict(progress_bar=False, early_exit=False, min_ratio=0.01, lmda_path_size=100)
 def timed(work):
     started = time.perf_counter(); work(x, ad.glm.{family}(y), **options)
     return time.perf_counter() - started
-result = dict(path=min(timed(ad.grpnet) for _ in range(2)), cv={cv} and timed(lambda *a, **k: ad.cv_grpnet(*a, n_folds=10, **k)))
+cv = {cv} and timed(lambda *a, **k: ad.cv_grpnet(*a, n_folds=10, **k))
+result = dict(path=min(timed(ad.grpnet) for _ in range(2)), cv=cv)
 json.dump(result, open("result.json", "w"))
 """
 ALPHAS = {"lasso": 1, "elastic_net": 0.5, "ridge": 0}
@@ -47,7 +49,10 @@ def compare(n, p, family, method, cv):
     inputs, name = {"x": x, "y": y, "lambdas": path.lambdas}, THEIR_NAMES[family]
     glmnet = in_r(GLMNET.format(family=name, alpha=alpha, cv=int(cv)), **inputs)
     python = os.environ.get("ADELIE_PYTHON") if method == "lasso" else None
-    peers = {"glmnet": glmnet, "adelie": outside(python, ADELIE.format(family=name, cv=cv), **inputs)}
+    peers = {
+        "glmnet": glmnet,
+        "adelie": outside(python, ADELIE.format(family=name, cv=cv), **inputs),
+    }
     remark = ""
     if glmnet:
         ours = objective(x, y, family, alpha, path.lambdas, path.intercepts, path.coefs)

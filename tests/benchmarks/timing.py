@@ -34,7 +34,9 @@ def report(job, ours, peers, goal="", remark=""):
     """One row. `peers` holds the times of those that are installed."""
     peers = {name: seconds for name, seconds in peers.items() if seconds}
     name = min(peers, key=peers.get, default=None)
-    peer, ratio = (f"{name} {spell(peers[name])}", f"{peers[name] / ours:,.1f}") if name else ("", "")
+    peer, ratio = (
+        (f"{name} {spell(peers[name])}", f"{peers[name] / ours:,.1f}") if name else ("", "")
+    )
     print(f"| {job} | {spell(ours)} | {peer} | {ratio} | {goal} | {remark} |", flush=True)
 
 
@@ -56,7 +58,9 @@ def outside(program, script, **arrays):
             np.asarray(values, float).ravel("F").tofile(Path(folder, name))
         Path(folder, "script").write_text(script)
         environment = os.environ | ONE_THREAD
-        subprocess.run([program, "script"], cwd=folder, env=environment, check=True, capture_output=True)
+        subprocess.run(
+            [program, "script"], cwd=folder, env=environment, check=True, capture_output=True
+        )
         return json.loads(Path(folder, "result.json").read_text())
 
 
@@ -64,6 +68,7 @@ def in_r(script, **arrays):
     prelude = """
         get <- function(name) readBin(name, "double", file.size(name) / 8)
         timed <- function(work, times = 2) min(replicate(times, system.time(work())[["elapsed"]]))
-        put <- function(...) jsonlite::write_json(list(...), "result.json", digits = NA, auto_unbox = TRUE)
+        put <- function(...) jsonlite::write_json(list(...), "result.json",
+                                                  digits = NA, auto_unbox = TRUE)
     """
     return outside("Rscript", prelude + script, **arrays)

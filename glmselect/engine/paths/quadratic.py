@@ -5,6 +5,7 @@ import numpy as np
 from glmselect.arrays import Floats, Ints
 from glmselect.numerics.coordinates import descend
 from glmselect.numerics.linear import inverse_root
+from glmselect.numerics.tiles import inner_products
 
 CHUNK_CELLS = 1 << 21
 SWEEPS = 60  # of coordinate descent, after which a Newton step on the active set is cheaper
@@ -40,8 +41,10 @@ class Quadratic:
             new *= root
             block[:, old:] += new @ new.T
             explained += (self._base[:, part] * root).astype(rows.dtype) @ new.T
-            if old:
-                block[:, :old] += (rows[slots[:old], part] @ (new * root).T).T
+        if old:
+            inner_products(
+                rows[slots[old:]] * self.weight.astype(rows.dtype), rows, slots[:old], block
+            )
         self._explained = np.hstack([self._explained, self._root @ explained])
         block -= self._explained[:, old:].T @ self._explained
         # Rounding must not make a column that the base explains look like a bargain.

@@ -36,8 +36,8 @@ class Store:
         )
 
         def block(start: int) -> Floats:
-            rows = self.rows[start : start + step]
-            inner_products(scaled, rows, out := np.zeros((len(scaled), len(rows))))
+            slots = self.slots[start : start + step]
+            inner_products(scaled, self.rows, slots, out := np.zeros((len(scaled), len(slots))))
             return out * size
 
         return np.hstack(list(job.in_threads(block, range(0, len(self.rows), step))))

@@ -38,6 +38,12 @@ from glmselect_builtin.readers.codes import (
 Masks = NDArray[np.uint8]
 
 
+def chunks(markers: int, individuals: int) -> list[slice]:
+    """Some markers at a time, so that no step needs a wider copy of all the calls."""
+    step = max(1, (1 << 19) // max(individuals, 1))
+    return [slice(start, start + step) for start in range(0, markers, step)]
+
+
 @dataclass(frozen=True, eq=False)
 class Calls:
     """Genotypes as they were written: markers x individuals places in `codes`."""
@@ -51,20 +57,32 @@ class Calls:
     @classmethod
     def of(cls, body: Grid, names: list[str], missing: Iterable[str]) -> "Calls":
         """From a grid of individuals x markers."""
-        distinct = body.cells.unique().sort().to_list()
-        places = body.cells.cast(pl.Enum(distinct)).to_physical().to_numpy()
-        absent = set(missing)
-        codes = [None if code.lower() in MISSING or code in absent else code for code in distinct]
-        return cls(np.ascontiguousarray(places.reshape(-1, body.width).T), codes, names, body.name)
+        (places, words), absent = body.coded(), set(missing)
+        codes = [None if word.lower() in MISSING or word in absent else word for word in words]
+        return cls(places.T, codes, names, body.name)
 
     def counts(self, markers: Flags) -> Counter[str]:
-        totals = np.bincount(self.places[markers].ravel(), minlength=len(self.codes)).tolist()
-        return Counter({c: n for c, n in zip(self.codes, totals) if c is not None and n})
+        totals = np.zeros(len(self.codes), np.int64)
+        for chunk in chunks(*self.places.shape):
+            if markers[chunk].any():
+                block = (
+                    self.places[chunk]
+                    if markers[chunk].all()
+                    else self.places[chunk][markers[chunk]]
+                )
+                totals += np.bincount(block.ravel("K"), minlength=len(totals))
+        counts: Counter[str] = Counter()
+        for code, total in zip(self.codes, totals.tolist()):
+            counts.update({code: total} if code is not None and total else {})
+        return counts
 
     def decode(self, meanings: Meanings) -> Masks:
         masks = np.array([0 if c is None else meanings.get(c, 255) for c in self.codes], np.uint8)
-        decoded = masks[self.places]
-        self.refuse(decoded == 255, f"is none of the genotypes {listing(meanings)}")
+        decoded = np.empty(self.places.shape, np.uint8)
+        for chunk in chunks(*decoded.shape):
+            decoded[chunk] = masks.take(self.places[chunk].T).T
+        if decoded.max(initial=0) == 255:
+            self.refuse(decoded == 255, f"is none of the genotypes {listing(meanings)}")
         return decoded
 
     def refuse(self, wrong: Flags, reason: str) -> None:
@@ -83,7 +101,7 @@ def build_cross(
     positions: Floats | None,
     traits: pl.DataFrame,
     design: str | None = None,
-    genotypes: Sequence[str] | None = None,
+    genotypes: list[str] | tuple[Meanings, tuple[str, str, str]] | None = None,
 ) -> tuple[Cross, list[str]]:
     """The cross, and notes on what had to be assumed."""
     _check_map(calls, chromosomes, positions, traits)
@@ -95,10 +113,12 @@ def build_cross(
     if not everywhere:
         raise InputError(f"{calls.source} holds no genotypes: every call is missing.")
     inbred = design not in (None, "bc", "f2")
-    meanings, names = given_codes(genotypes, inbred) if genotypes else infer_codes(everywhere)
+    if isinstance(genotypes, list):
+        genotypes = given_codes(genotypes, inbred)
+    meanings, names = genotypes or infer_codes(everywhere)
     masks = calls.decode(meanings)
     totals: Counter[int] = Counter()
-    for code, count in (calls.counts(~on_x) or everywhere).items():
+    for code, count in (everywhere - calls.counts(on_x) or everywhere).items():
         totals[meanings[code]] += count
     if design is None:
         design, reason = infer_design(totals)
@@ -130,7 +150,8 @@ def build_cross(
     markers = [name for name, kept in zip(calls.names, keep) if kept]
     genetic_map = GeneticMap(labels[keep], positions[keep])
     is_male = None if male is None else male == 1
-    return Cross(masks[keep], markers, genetic_map, design, used, is_male, reciprocal), notes
+    masks = masks if keep.all() else masks[keep]
+    return Cross(masks, markers, genetic_map, design, used, is_male, reciprocal), notes
 
 
 def _check_map(
@@ -158,18 +179,21 @@ def _two_states(
     notes: list[str],
 ) -> tuple[Masks, tuple[str, str]]:
     """Calls of a cross with two genotypes, and their names."""
-    present = [mask for mask in (AA, AB, BB) if totals[mask]]
+    present, states = [mask for mask in (AA, AB, BB) if totals[mask]], np.zeros(8, np.uint8)
     if design == "bc" and present != [AA, BB]:
         first, second = (AA if totals[AA] >= totals[BB] else BB), AB
-        other = (masks != 0) & (masks != first) & (masks != AB)
-        calls.refuse(other & ~on_x[:, None], "cannot occur in a backcross")
-        masks = np.where(other, AB, masks).astype(np.uint8)  # a male with the other parent's X
+        if totals.total() > totals[0] + totals[first] + totals[AB]:
+            other = (masks != 0) & (masks != first) & (masks != AB) & ~on_x[:, None]
+            calls.refuse(other, "cannot occur in a backcross")
+        states[1:] = 2  # on X, a male may carry the other parent's allele alone
     else:
         first, second = present if len(present) == 2 else (AA, BB)
-        if residual := int(((masks != 0) & (masks != first) & (masks != second)).sum()):
+        if residual := totals.total() - totals[0] - totals[first] - totals[second]:
             notes.append(f"{counted(residual, 'heterozygous call')} were read as missing.")
-    states = (masks == first) + 2 * (masks == second)
-    return states.astype(np.uint8), (names[first >> 1], names[second >> 1])
+    states[first], states[second] = 1, 2
+    for chunk in chunks(*masks.shape):
+        masks[chunk] = states.take(masks[chunk])
+    return masks, (names[first >> 1], names[second >> 1])
 
 
 def _column(traits: pl.DataFrame, *names: str) -> pl.Series | None:

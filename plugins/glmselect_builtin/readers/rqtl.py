@@ -1,13 +1,13 @@
-"""R/qtl's CSV files, with individuals as rows or, rotated, as columns."""
+"""R/qtl's CSV files: whole or split in two, with individuals as rows or, rotated, as columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from glmselect.plugin import MISSING, DataFile, Dataset, Grid, InputError, option
+from glmselect_builtin.readers.cells import OWN_SUFFIXES, TextOptions
 from glmselect_builtin.readers.crosses import Calls, build_cross
-from glmselect_builtin.readers.tables import TextOptions, identifiers
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class RQtl(TextOptions):
 
     @classmethod
     def recognises(cls, file: DataFile) -> bool:
-        return _upright(file.grid) is not None
+        return file.suffix not in OWN_SUFFIXES and _upright(file.grid) is not None
 
     def read(self, file: DataFile) -> Dataset:
         grid = _upright(file.grid) or file.grid
@@ -38,11 +38,12 @@ class RQtl(TextOptions):
         positions = None
         if first == 3:
             positions = grid.part(slice(2, 3), markers).numbers(self.decimal or _decimal(grid))[0]
-        traits = self.table(grid.row(0)[:n_traits], grid.part(body, slice(n_traits)))
+        header = grid.row(0)[:n_traits]
+        data = self.labelled(file, header, grid.part(body, slice(n_traits)), grid is not file.grid)
         calls = Calls.of(grid.part(body, markers), names, (self.missing or "").split())
         genotypes = self.genotypes.split(",") if self.genotypes else None
-        cross, notes = build_cross(calls, chromosomes, positions, traits, self.cross, genotypes)
-        return Dataset(traits, cross, identifiers(traits), (*grid.notes, *notes))
+        cross, notes = build_cross(calls, chromosomes, positions, data.table, self.cross, genotypes)
+        return replace(data, panel=cross, notes=(*data.notes, *notes))
 
 
 def _decimal(grid: Grid) -> str:

@@ -1,34 +1,37 @@
 """Plain tables: a header, then a row for each individual."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
-from glmselect.plugin import DataFile, Dataset, Grid, InputError, Reader, is_identifier, option
+from glmselect.plugin import (
+    MISSING,
+    DataFile,
+    Dataset,
+    Genotypes,
+    Grid,
+    InputError,
+    PackedSource,
+    pack,
+    refuse_repeats,
+)
+from glmselect_builtin.readers.cells import (
+    PARQUET,
+    TextOptions,
+    id_column,
+    named,
+    read_parquet,
+    upright,
+)
+from glmselect_builtin.readers.crosses import chunks
 
-
-@dataclass(frozen=True)
-class TextOptions(Reader):
-    """The options that every format made of cells has."""
-
-    decimal: str | None = option(None, "The decimal mark, '.' or ',', if it cannot be inferred")
-    missing: str | None = option(None, "Further codes for a missing value, separated by spaces")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"The option decimal must be '.' or ',', not {self.decimal!r}.")
-
-    def table(self, header: list[str], body: Grid) -> pl.DataFrame:
-        """A typed table. An unnamed first column holds row names, as R and pandas write them."""
-        names = [name or (f"column {n + 1}" if n else "rownames") for n, name in enumerate(header)]
-        return body.frame(names, self.decimal, (self.missing or "").split())
+#: With this many columns of genotypes, they are packed instead of joining the frame.
+MANY_SNPS = 1000
 
 
 @dataclass(frozen=True)
 class Table(TextOptions):
-    """A table, separated by commas, semicolons, tabs or spaces, and perhaps gzipped."""
+    """A table: Excel, Parquet, or text with commas, semicolons, tabs or spaces, perhaps gzipped."""
 
     name = "table"
     general = True
@@ -38,19 +41,46 @@ class Table(TextOptions):
         return True
 
     def read(self, file: DataFile) -> Dataset:
-        grid = file.grid
+        if file.suffix in PARQUET:
+            table = read_parquet(file)
+            return self.with_traits(file, table, id_column(table.columns, file))
+        grid = upright(file.grid)
         if grid.height < 2:
             raise InputError(f"{file.name} has a header but no rows of data.")
         numbers = grid.part(slice(1)).numbers(self.decimal or ".")[0]
         if not np.isnan(numbers).any() and (np.diff(numbers) != 1).any():
             raise InputError(f"{file.name} has no header. Add a first line that names the columns.")
-        table = self.table(grid.row(0), grid.part(slice(1, None)))
-        return Dataset(table, ids=identifiers(table), notes=grid.notes)
+        header, body = named(grid.row(0)), grid.part(slice(1, None))
+        for lowest in (0, -1, 1) if grid.width > MANY_SNPS else ():
+            if data := self._with_genotypes(file, header, body, lowest):
+                return data
+        return self.labelled(file, header, body)
 
-
-def identifiers(table: pl.DataFrame) -> pl.Series | None:
-    """The column that labels the rows, if there is one."""
-    found = [column for column in table.get_columns() if is_identifier(column.name)]
-    ranks = {"iid": 0, "#iid": 0, "id": 1, "rownames": 3, "fid": 4, "#fid": 4}
-    best = min(found, key=lambda column: ranks.get(column.name.lower(), 2), default=None)
-    return None if best is None else best.cast(pl.String)
+    def _with_genotypes(
+        self, file: DataFile, header: list[str], body: Grid, lowest: int
+    ) -> Dataset | None:
+        """The table with its columns of three consecutive numbers packed, if most are such."""
+        gaps = [*MISSING, *map(str.upper, MISSING), "NaN", *(self.missing or "").split()]
+        counts = {f"{lowest + count}{end}": count for count in range(3) for end in ("", ".0")}
+        counts |= dict.fromkeys(gaps, 3)
+        is_snp = body.holding_only(list(counts))
+        id = id_column(header, file)
+        is_snp[[header.index(id)] if id else []] = False
+        if is_snp.sum() < max(MANY_SNPS, len(is_snp) // 2):
+            return None
+        refuse_repeats(header, f"column names in {file.name}")
+        snps, others = np.flatnonzero(is_snp), np.flatnonzero(~is_snp)
+        packed = np.empty((len(snps), -(-body.height // 4)), np.uint8)
+        for chunk in chunks(len(snps), body.height):
+            places, words = body.part(columns=snps[chunk]).coded()
+            packed[chunk] = pack(
+                np.array([counts.get(w, 3) for w in words], np.uint8).take(places).T
+            )
+        source = PackedSource(packed, np.arange(len(snps)), np.arange(body.height), lowest)
+        panel = Genotypes(source, [header[at] for at in snps.tolist()], tabular=True)
+        if not len(others):
+            return Dataset(panel=panel, notes=body.notes)
+        data = self.labelled(
+            file, [header[at] for at in others.tolist()], body.part(columns=others)
+        )
+        return replace(data, panel=panel)

@@ -2,18 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from glmselect.arrays import Floats, Ints
+from glmselect.arrays import Flags, Floats, Ints
 from glmselect.data import values
-from glmselect.data.dataset import refuse_repeats
-from glmselect.errors import InputError, counted
-
-HEAD = 40  # rows from which the layout is judged
-SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "mean", "average")
+from glmselect.errors import InputError, refuse_repeats
 
 # Digits grouped in threes. With one group and no decimals, 1,234 could also be a decimal.
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}([{0}]\d{{3}})+([{1}]\d+)?$"
@@ -25,7 +22,7 @@ class Grid:
     """Cells without surrounding spaces, in one long series, row after row."""
 
     name: str
-    cells: pl.Series
+    stored: pl.Series
     width: int
     #: The line of the file that each row came from.
     lines: Ints
@@ -35,22 +32,37 @@ class Grid:
 
     @property
     def height(self) -> int:
-        return len(self.cells) // self.width
+        return len(self.lines)
+
+    @property
+    def cells(self) -> pl.Series:
+        return self.stored
 
     def row(self, number: int) -> list[str]:
-        return self.cells.slice(number * self.width, self.width).to_list()
+        return self.part(slice(number, number + 1)).cells.to_list()
 
     def part(self, rows: Ints | slice = slice(None), columns: Ints | slice = slice(None)) -> "Grid":
         down, across = np.arange(self.height)[rows], np.arange(self.width)[columns]
         if (len(down), len(across)) == (self.height, self.width):
             return self
         cells = self.cells.gather((down[:, None] * self.width + across).ravel())
-        return replace(self, cells=cells, width=max(len(across), 1), lines=self.lines[down])
+        return replace(self, stored=cells, width=max(len(across), 1), lines=self.lines[down])
 
     def transposed(self) -> "Grid":
         order = np.arange(len(self.cells)).reshape(-1, self.width).T.ravel()
         lines = np.arange(1, self.width + 1)
-        return replace(self, cells=self.cells.gather(order), width=self.height, lines=lines)
+        return replace(self, stored=self.cells.gather(order), width=self.height, lines=lines)
+
+    def coded(self) -> tuple[NDArray[Any], list[str]]:
+        """Rows x columns of places in a list of words."""
+        words = self.cells.unique().sort().to_list()
+        return self.cells.cast(pl.Enum(words)).to_physical().to_numpy().reshape(
+            -1, self.width
+        ), words
+
+    def holding_only(self, words: Sequence[str]) -> Flags:
+        """Which columns hold nothing but these."""
+        return np.asarray(self.cells.is_in(words).to_numpy().reshape(-1, self.width).all(axis=0))
 
     def numbers(self, decimal: str | None = None) -> Floats:
         """Every cell as a number, or NaN. `decimal` is '.' or ',', and by default is inferred."""
@@ -81,7 +93,11 @@ class Grid:
         )
 
     def frame(
-        self, names: Sequence[str], decimal: str | None = None, missing: Iterable[str] = ()
+        self,
+        names: Sequence[str],
+        decimal: str | None = None,
+        missing: Iterable[str] = (),
+        id: str | None = None,
     ) -> pl.DataFrame:
         """These rows as a table. A column is numeric if every cell is a number or missing."""
         refuse_repeats(names, f"column names in {self.name}")
@@ -95,10 +111,11 @@ class Grid:
         columns, textual = [], np.asarray(is_text.any(axis=0))
         for place, (name, column) in enumerate(zip(names, np.ascontiguousarray(numbers.T))):
             series = pl.Series(name, column, nan_to_null=True)
-            if textual[place] or values.is_identifier(name):
+            labels = name == id or values.is_identifier(name)
+            if textual[place] or labels:
                 text = self.cells.gather_every(self.width, place).alias(name)
                 text = text.set(pl.Series(declared[:, place]), None)
-                if not values.is_identifier(name) and values.looks_numeric(values.tidy(text)):
+                if not labels and values.looks_numeric(values.tidy(text)):
                     # Spell the numbers plainly, so that a message can point at the true culprit.
                     text = text.zip_with(series.is_null(), series.cast(pl.String))
                 series = values.tidy_text(text)
@@ -106,61 +123,3 @@ class Grid:
                 series = series.cast(pl.Int64)
             columns.append(series)
         return pl.DataFrame(columns)
-
-
-def lay_out(
-    name: str, rows: Iterable[tuple[int, list[str]]], max_cells: int, commas: bool = False
-) -> Grid:
-    """A grid from numbered rows, without titles, comments, totals, and empty rows and columns."""
-    rows = (row for row in rows if "".join(row[1]).strip() and not _is_comment(row[1][0]))
-    head = list(islice(rows, HEAD))
-    if not head:
-        raise InputError(f"{name} is empty.")
-    lengths = [len(cells) for _, cells in head]
-    width = max(reversed(lengths), key=lengths.count)
-    titles = _count_titles([cells for _, cells in head], width)
-    notes = [f"Skipped {counted(titles, 'title row')} in {name}."] if titles else []
-    line, header = head[titles]
-    if len(header) == width - 1 and any(cells[-1].strip() for _, cells in head[titles + 1 :]):
-        header = ["", *header]  # R writes no name above its row names
-    width = min(width, len(header)) if not "".join(header[width:]).strip() else len(header)
-    width = max(width, 1)
-    chunks, pending, lines = [], header[:width], [line]
-    for line, cells in chain(head[titles + 1 :], rows):
-        if len(cells) != width:
-            if len(cells) < width or "".join(cells[width:]).strip():
-                raise InputError(
-                    f"Line {line} of {name} has {counted(len(cells), 'field')}, but the header has "
-                    f"{width}. Give every line all its fields, and quote any that hold a separator."
-                )
-            cells = cells[:width]
-        pending += cells
-        lines.append(line)
-        if len(pending) > 1 << 20:
-            chunks.append(pl.Series(pending, dtype=pl.String))
-            pending = []
-            if len(lines) * width > max_cells:
-                raise InputError(f"{name} has more than {max_cells:,} cells, which is the limit.")
-    text = pl.concat([*chunks, pl.Series(pending, dtype=pl.String)]).str.strip_chars()
-    grid = Grid(name, text.str.strip_chars("\ufeff\u200b"), width, np.array(lines), commas)
-    grid = grid.part(columns=np.flatnonzero((text != "").to_numpy().reshape(-1, width).any(axis=0)))
-    first_cells = grid.cells.gather_every(grid.width).str.to_lowercase().str.strip_chars_end(":")
-    if grid.height > 2 and first_cells[-1] in SUMMARY_ROWS and first_cells.is_unique()[-1]:
-        notes.append(f"Skipped the {first_cells[-1]} row at the end of {name}.")
-        grid = grid.part(slice(-1))
-    return replace(grid, notes=tuple(notes))
-
-
-def _is_comment(first_cell: str) -> bool:
-    return first_cell.startswith(("# ", "##"))
-
-
-def _count_titles(rows: list[list[str]], width: int) -> int:
-    """How many rows come before the header: those of another length, or that stop short."""
-    filled = [[place for place, cell in enumerate(cells) if cell.strip()] for cells in rows]
-    first, last = min(places[0] for places in filled), max(places[-1] for places in filled)
-    for number, (cells, places) in enumerate(zip(rows, filled)):
-        stops_short = first < last and places[-1] - first < (last - first + 1) // 2
-        if not stops_short and len(cells) >= width - 1:
-            return number
-    return 0

@@ -1,0 +1,52 @@
+"""Where a verb's result goes: the terminal, and any files that were asked for."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from glmselect.errors import InputError
+
+FILES = ("save", "output", "plot")
+PICTURES = (".png", ".pdf", ".svg")
+
+
+def add_options(parser: Any) -> None:
+    group = parser.add_argument_group("results")
+    group.add_argument("--save", metavar="FILE", help="the whole result, as JSON")
+    group.add_argument("--output", metavar="FILE", help="its table, as .csv, .tsv or .parquet")
+    group.add_argument("--plot", metavar="FILE", help=f"its plot, as {', '.join(PICTURES)}")
+    group.add_argument("--kind", help="which plot, if not the usual one")
+
+
+def take(options: dict[str, Any], *inputs: str) -> dict[str, str]:
+    """Take these options out, and refuse now what would fail, or do harm, after the work."""
+    files = {key: options.pop(key) for key in (*FILES, "kind") if key in options}
+    sources = [*inputs, *options.get("traits", ()), *filter(None, [options.get("file")])]
+    used = [Path(source).expanduser().resolve() for source in sources]
+    used += [path.with_suffix(end) for path in used for end in (".bed", ".bim", ".fam")]
+    for key in files.keys() & FILES:
+        path = Path(files[key]).expanduser().resolve()
+        if path in used:
+            raise InputError(f"--{key} would overwrite {files[key]}, which is in use. Rename it.")
+        if path.is_dir() or not os.access(path.parent, os.W_OK):
+            raise InputError(f"Cannot write {files[key]}: name a file in a writable folder.")
+        if key == "plot" and path.suffix.lower() not in PICTURES:
+            raise InputError(f"A plot's file must end in one of {', '.join(PICTURES)}.")
+        if key == "output":
+            from glmselect.storage.tables import check_suffix
+
+            check_suffix(path)
+        used.append(path)
+    return files
+
+
+def deliver(result: Any, files: dict[str, str]) -> None:
+    try:
+        print(result, flush=True)
+    finally:  # a closed pipe must not cost the files
+        if "save" in files:
+            result.save(files["save"])
+        if "output" in files:
+            result.export(files["output"])
+        if "plot" in files:
+            result.plot(files.get("kind"), path=files["plot"])

@@ -1,0 +1,1 @@
+"""From lines of text or a workbook to a rectangle of cells."""

@@ -1,0 +1,163 @@
+"""What one model says: its effects, its search, and how well it fits."""
+
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from glmselect.data.values import is_numeric
+from glmselect.plots.style import (
+    BLUE,
+    COLOURS,
+    GREY,
+    INK,
+    MARKERS,
+    SMALL,
+    VERMILION,
+    Canvas,
+    guide,
+    label,
+    legend,
+    literal,
+)
+from glmselect.results.classifying import Assessment
+from glmselect.results.fit import Fit
+from glmselect.results.selection import Selection
+
+
+def effects(canvas: Canvas, result: Selection, only_pairs: bool = False) -> None:
+    """The response's mean in each group, with 95% intervals. Lines that cross are an interaction."""
+    shown = set(result.groups["term"])
+    terms = [t for t in result.terms if str(t) in shown and len(t.effects) > only_pairs]
+    if not terms:
+        return canvas.say("No pair was selected." if only_pairs else "Nothing was selected.")
+    response = result.response
+    quantity = (
+        f"Share with {response.name} = {response.levels[1]}"
+        if response.levels
+        else f"Mean {response.name}"
+    )
+    width = 2.4 * min(len(terms), 3) + 0.6 * (len(terms) < 3)
+    for place, (ax, term) in enumerate(
+        zip(canvas.panels(len(terms), 2.4, width=width, sharey=True), terms)
+    ):
+        table = result.groups.filter(pl.col("term") == str(term))
+        groups = table["group"].unique(maintain_order=True).to_list()
+        lines, handles = table.partition_by("group2"), []
+        for number, (line, colour, marker) in enumerate(zip(lines, cycle(COLOURS), cycle(MARKERS))):
+            x = np.array([groups.index(group) for group in line["group"]]) + 0.06 * (
+                number - (len(lines) - 1) / 2
+            )
+            style = {"color": colour, "marker": marker, "markersize": 4, "linewidth": 1.2}
+            handles.append(ax.errorbar(x, line["mean"], 1.96 * line["std_error"], **style))
+        if len(term.effects) == 2:
+            legend(ax, handles[:6], [line["group2"][0] for line in lines[:6]], term.variables[1])
+        ax.set_xticks(
+            range(len(groups)),
+            [literal(group, 12) for group in groups],
+            rotation=90 * (len(groups) > 5),
+        )
+        ax.set_xlim(-0.4, len(groups) - 0.6)
+        label(ax, term.variables[0], "" if place % 3 else quantity)
+
+
+def interactions(canvas: Canvas, result: Selection) -> None:
+    effects(canvas, result, only_pairs=True)
+
+
+def trace(canvas: Canvas, result: Selection) -> None:
+    ax, steps = canvas.axes(3.2), result.trace
+    criteria = steps["criterion"].to_numpy()
+    ax.plot(criteria, ".-", color=BLUE)
+    ax.plot(
+        [np.abs(criteria - result.criterion).argmin()], [result.criterion], "o", color=VERMILION
+    )
+    guide(ax, y=0)
+    if steps.height <= 25:
+        moves = [
+            " ".join([*(f"+{t}" for t in added), *(f"\u2212{t}" for t in removed)]) or "start"
+            for added, removed in steps["added", "removed"].iter_rows()
+        ]
+        ax.set_xticks(
+            range(steps.height), [literal(move, 30) for move in moves], rotation=35, ha="right"
+        )
+    label(
+        ax,
+        "Step" * (steps.height > 25),
+        "Criterion",
+        "The search: lower is better, and the answer is orange",
+    )
+
+
+def curve(canvas: Canvas, fit: Fit) -> None:
+    """The fitted mean, against the model's one variable or else against its linear predictor."""
+    ax, training = canvas.axes(3.2, 5.0), fit.training
+    data, y, variables = training.outcome.data, training.outcome.y, fit.predictor.design.variables
+    x, name, ends = training.reported.base_fit.eta, "Linear predictor", None
+    if len(variables) == 1 and is_numeric(data[variables[0]]) and fit.predictor.offset is None:
+        x, name = data[variables[0]].to_numpy().astype(float), variables[0]
+        ends = fit.predict_interval(data)[:, 1:].to_numpy()
+    order = np.argsort(x)
+    some = order[np.linspace(0, len(x) - 1, min(len(x), 3000)).astype(int)]
+    ax.plot(
+        x[some],
+        y[some],
+        "|" if fit.response.levels else ".",
+        color=GREY,
+        alpha=0.3,
+        rasterized=True,
+    )
+    if ends is not None:
+        ax.fill_between(x[some], *ends[some].T, color=BLUE, alpha=0.2, linewidth=0)
+    (line,) = ax.plot(x[some], fit.fitted[some], color=BLUE)
+    bins = np.digitize(x, np.linspace(np.nanmin(x), np.nanmax(x), 13)[1:-1])
+    full = [inside for b in range(12) if (inside := bins == b).sum() >= 5]
+    (dots,) = ax.plot(
+        [x[rows].mean() for rows in full],
+        [y[rows].mean() for rows in full],
+        "o",
+        color=VERMILION,
+        markersize=4,
+    )
+    legend(ax, [line, dots], ["Fitted", "Observed, in bins"])
+    levels = fit.response.levels
+    label(ax, name, f"P({fit.response.name} = {levels[1]})" if levels else fit.response.name)
+
+
+def fit_roc(canvas: Canvas, fit: Fit) -> None:
+    fit.labels(np.empty(0))  # it refuses a response that is not binary
+    roc(canvas, Assessment(fit.response.levels, fit.training.outcome.y, fit.fitted, 0.5))
+
+
+def _square(canvas: Canvas) -> Any:
+    ax = canvas.axes(3.4, 3.6)
+    ax.axline((0, 0), slope=1, color=GREY, linewidth=0.8, linestyle="--")
+    return ax
+
+
+def roc(canvas: Canvas, result: Assessment) -> None:
+    ax, points = _square(canvas), result.roc
+    ax.plot(points["false_positive_rate"], points["sensitivity"], color=BLUE)
+    ax.plot([1 - result.specificity], [result.sensitivity], "o", color=VERMILION)
+    ax.text(
+        0.97,
+        0.04,
+        f"Area {result.auc:.3f}",
+        transform=ax.transAxes,
+        ha="right",
+        color=INK,
+        fontsize=SMALL,
+    )
+    label(
+        ax,
+        "1 \u2212 specificity",
+        "Sensitivity",
+        f"ROC curve; the dot is the threshold {result.threshold:g}",
+    )
+
+
+def calibration(canvas: Canvas, result: Assessment) -> None:
+    ax, groups = _square(canvas), result.calibration()
+    ax.plot(groups["predicted"], groups["observed"], "o-", color=BLUE, markersize=4)
+    label(ax, "Predicted", "Observed", "Calibration")

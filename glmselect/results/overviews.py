@@ -1,0 +1,97 @@
+"""The views of the data that a selection keeps, so that it can be plotted without the data."""
+
+from itertools import product
+
+import numpy as np
+import polars as pl
+
+from glmselect.arrays import Floats, Ints
+from glmselect.contracts.penalty import Size
+from glmselect.contracts.search import Model
+from glmselect.data.columns import Columns
+from glmselect.data.cross import Cross
+from glmselect.engine.objective import Objective
+from glmselect.engine.problem import Problem
+from glmselect.results.placing import map_columns
+
+MOST_POINTS = 20_000
+FITTED_CELLS = 500_000  # with no more candidates x rows, each is fitted
+MOST_TERMS = 12
+
+
+def thinned(heights: Floats, most: int = MOST_POINTS) -> Ints:
+    """The places that decide how a crowded plot looks: the highest, and a spread of the rest."""
+    if len(heights) <= most:
+        return np.arange(len(heights))
+    highest = np.argpartition(-heights, most // 2)[: most // 2]
+    return np.union1d(highest, np.linspace(0, len(heights) - 1, most // 2).astype(int))
+
+
+def marginal_profile(objective: Objective) -> pl.DataFrame:
+    """Each main effect's statistic on its own, and the statistic that would pay its penalty."""
+    fitter, candidates = objective.fitter, objective.fitter.candidates
+    columns, mains = candidates.columns, candidates.mains
+    if len(mains) * columns.n_rows <= FITTED_CELLS and len(mains):
+        gains = objective.measure.of(fitter.fit([(term,) for term in mains.tolist()]))
+    else:
+        drops = np.add.reduceat(fitter.marginal.gain, columns.starts)[mains]
+        gains = objective.measure.from_drop(drops)
+    kept = thinned(gains)
+    mains, widths = mains[kept], columns.widths[mains[kept]].tolist()
+    costs = {w: float(objective.penalty.cost(Size(1, 0, w), objective.space)) for w in set(widths)}
+    table = {
+        "term": pl.Series([str(columns.bare_effect(e)) for e in mains.tolist()], dtype=pl.String),
+        **map_columns(candidates, mains, pairs=False),
+        "statistic": gains[kept],
+        "needed": pl.Series([costs[width] for width in widths], dtype=pl.Float64),
+    }
+    return pl.DataFrame(table)
+
+
+def group_means(problem: Problem, model: Model) -> pl.DataFrame:
+    """The response in each group of a term's variable, or each pair of groups for a pair."""
+    candidates, y, weights, rows = (
+        problem.candidates,
+        problem.outcome.y,
+        problem.outcome.weights,
+        [],
+    )
+    for term in model[:MOST_TERMS]:
+        sides = [_groups(candidates.columns, effect) for effect in candidates.effects(term)]
+        for cell in product(*(enumerate(names) for _, names in sides)):
+            inside = np.all([of_row == at for (of_row, _), (at, _) in zip(sides, cell)], axis=0)
+            if count := int(inside.sum()):
+                share = weights[inside] / weights[inside].sum()
+                mean = float(share @ y[inside])
+                error = np.linalg.norm(share * (y[inside] - mean)) * np.sqrt(
+                    count / max(count - 1, 1)
+                )
+                first, second, *_ = (*(name for _, name in cell), None)
+                rows.append((str(candidates.term(term)), first, second, count, mean, float(error)))
+    text, number = pl.String, pl.Float64
+    schema = {"term": text, "group": text, "group2": text, "n": pl.Int64, "mean": number}
+    return pl.DataFrame(rows, schema | {"std_error": number}, orient="row")
+
+
+def _groups(columns: Columns, number: int) -> tuple[Floats, list[str]]:
+    """Each row's group, NaN if unknown, and the groups' names."""
+    effect, panel = columns.bare_effect(number), columns.panel
+    values = columns.raw(columns.starts[number] + np.arange(effect.width))
+    if effect.coding == "factor":
+        return np.arange(1.0, effect.width + 1) @ values, list(effect.levels)
+    if isinstance(panel, Cross) and effect.coding != "linear" and panel.map is not None:
+        marker = int(columns.variables[number])
+        names = (
+            ["first allele", "second allele"] if panel.map.on_x[marker] else list(panel.genotypes)
+        )
+        calls = panel.calls[marker]
+        return np.where(np.isin(calls, (1, 2, 4)), calls >> 1, np.nan), names
+    if effect.coding == "additive":
+        other, counted = effect.levels
+        return values[0], [f"{other}/{other}", f"{other}/{counted}", f"{counted}/{counted}"]
+    known, gaps = values[0][~np.isnan(values[0])], values[0] * 0
+    if len(distinct := np.unique(known)) <= 5:
+        return np.searchsorted(distinct, values[0]) + gaps, [f"{value:g}" for value in distinct]
+    low, high = np.quantile(known, [1 / 3, 2 / 3])
+    names = [f"to {low:.3g}", f"to {high:.3g}", f"over {high:.3g}"]
+    return np.searchsorted([low, high], values[0]) + gaps, names

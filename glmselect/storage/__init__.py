@@ -1,0 +1,1 @@
+"""Results in files: whole, as JSON, or as tables for other programs."""

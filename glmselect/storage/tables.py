@@ -1,0 +1,52 @@
+"""Tables for other programs."""
+
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from glmselect.errors import InputError
+from glmselect.data.writing import replacing
+
+SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
+#: Text that a spreadsheet would run. A lone sign or a signed number is only text or a number.
+FORMULA = r"^\s*([=@]|[-+][\d.\s]*[^\d.\s])"
+
+
+def check_suffix(path: str | PathLike[str]) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in (*SEPARATORS, ".parquet"):
+        raise InputError(f"A table's file must end in .csv, .tsv or .parquet, and {path} does not.")
+    return suffix
+
+
+def export(table: Any, path: str | PathLike[str]) -> None:
+    """Write a table, or a result's `table`, as .csv, .tsv or .parquet.
+
+    In text files, lists are joined by "; ", and text that a spreadsheet would take for a formula
+    gets an apostrophe in front. Parquet keeps everything as it is.
+    """
+    frame, suffix = getattr(table, "table", table), check_suffix(path)
+    if not isinstance(frame, pl.DataFrame):
+        raise InputError(f"There is no table to export in {type(table).__name__}.")
+    with replacing(path) as stream:
+        if suffix == ".parquet":
+            frame.write_parquet(stream)
+        else:
+            write_text(frame, stream, SEPARATORS[suffix])
+
+
+def write_text(frame: pl.DataFrame, stream: IO[Any], separator: str = ",") -> None:
+    names = _inert(pl.Series(frame.columns, dtype=pl.String))
+    columns = [_inert(column).alias(name) for column, name in zip(frame.get_columns(), names)]
+    pl.DataFrame(columns).write_csv(stream, separator=separator)
+
+
+def _inert(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.List:
+        column = column.cast(pl.List(pl.String)).list.join("; ")
+    if column.dtype not in (pl.String, pl.Enum, pl.Categorical):
+        return column
+    text = column.cast(pl.String)
+    return ("'" + text).zip_with(text.str.contains(FORMULA).fill_null(False), text)
