@@ -10,25 +10,24 @@ if TYPE_CHECKING:
     from glmselect.engine.registry import register as register
     from glmselect.errors import InputError as InputError
     from glmselect.errors import PluginWarning as PluginWarning
+    from glmselect.plots import plot as plot
     from glmselect.results.fit import Fit as Fit
     from glmselect.results.path import Path as Path
     from glmselect.results.selection import Selection as Selection
     from glmselect.simulate.study import study as study
+    from glmselect.storage.documents import load as load
+    from glmselect.storage.documents import save as save
+    from glmselect.storage.tables import export as export
     from glmselect.verbs.fitting import fit as fit
     from glmselect.verbs.inferring import infer as infer
     from glmselect.verbs.reading import read as read
     from glmselect.verbs.scanning import scan as scan
     from glmselect.verbs.selecting import compare as compare
     from glmselect.verbs.selecting import select as select
-    from glmselect.storage.documents import load as load, save as save
-    from glmselect.storage.tables import export as export
-    from glmselect.plots import plot as plot
-    from glmselect.widgets import (
-        explore as explore,
-        explore_design as explore_design,
-        explore_shrinkage as explore_shrinkage,
-    )
     from glmselect.verbs.shrinking import shrink as shrink
+    from glmselect.widgets import explore as explore
+    from glmselect.widgets import explore_design as explore_design
+    from glmselect.widgets import explore_shrinkage as explore_shrinkage
 
 __version__ = "0.1.0"
 
@@ -53,7 +52,7 @@ _MODULES = {
     "results.path": ["Path"],
     "verbs.selecting": ["compare", "select"],
 }
-_SUBMODULES = ["plugin", "simulate", "testing"]
+_SUBMODULES = ["estimators", "plugin", "simulate", "testing"]
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)
 

@@ -6,6 +6,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -75,8 +76,8 @@ SAVED_AS = {
 }
 
 
-@pytest.fixture(scope="module")
-def snp_rows():
+@cache
+def wide_rows():
     rng = np.random.default_rng(0)
     x = rng.integers(0, 3, (60, 1200))
     y = (2 * x[:, 700] + rng.normal(size=60)).round(3)
@@ -86,7 +87,8 @@ def snp_rows():
 
 
 @pytest.fixture(params=["cross", "table", "wide table", "wide cross"])
-def sample(request, snp_rows):
+def sample(request):
+    snp_rows = wide_rows()
     if request.param == "wide cross":
         places = [
             ["", "", *(str(f(j)) for j in range(1200))]
@@ -115,7 +117,8 @@ def test_saving_a_file_again_changes_no_selection(tmp_path, sample, name):
     assert again.criterion == pytest.approx(clean.criterion)
 
 
-def test_a_wide_table_is_packed_and_equals_its_frame(tmp_path, snp_rows):
+def test_a_wide_table_is_packed_and_equals_its_frame(tmp_path):
+    snp_rows = wide_rows()
     (path := tmp_path / "snps.csv").write_text(text(snp_rows))
     data, frame = gs.read(path), pl.read_csv(path, null_values="NA")
     assert list(data.traits) == ["id", "y"]
@@ -126,7 +129,7 @@ def test_a_wide_table_is_packed_and_equals_its_frame(tmp_path, snp_rows):
     with pytest.raises(gs.InputError, match="'s1199' should be numeric, but row 50 holds '<1'"):
         gs.select(path, "y")
     path.write_text(text([*snp_rows[:50], snp_rows[50][:-1]]))
-    with pytest.raises(gs.InputError, match="Line 51 .* has 1,201 fields"):
+    with pytest.raises(gs.InputError, match=r"Line 51 .* has 1,201 fields"):
         gs.read(path)
 
 
@@ -389,12 +392,12 @@ SMALL_CROSS = (
 )
 @given(edits=EDITS)
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-def test_damaged_files_raise_only_input_error(bed, control, snp_rows, target, edits):
+def test_damaged_files_raise_only_input_error(bed, control, target, edits):
     folder = bed.parent
     made = {
         "t.csv": "id,y,g\n1,2.5,a\n2,3,b\n3,NA,a\n",
         "x.csv": SMALL_CROSS,
-        "w.csv": text(snp_rows[:5]),
+        "w.csv": text(wide_rows()[:5]),
     }
     for name, content in (made | {"t": "FID IID y\n0 i1 2\n0 i2 -9\n"}).items():
         (folder / name).write_text(content)

@@ -100,7 +100,8 @@ def test_a_scan_agrees_with_plink2(tmp_path):
     pl.DataFrame(columns | {"z": data["y"] + age + rng.normal(size=2000)}).write_csv(
         tmp_path / "t", separator="\t"
     )
-    command = "plink2 --bfile a --pheno t --pheno-name y z --covar t --covar-name age --glm hide-covar omit-ref no-firth"
+    command = "plink2 --bfile a --pheno t --pheno-name y z --covar t --covar-name age"
+    command += " --glm hide-covar omit-ref no-firth"
     subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
     for trait, kind, sizes in (
         ("y", "logistic", pl.col("OR").log()),

@@ -15,11 +15,11 @@ from glmselect.data.assembly import panel_of
 from glmselect.data.genetic_map import GeneticMap
 from glmselect.data.joining import Labelled, join
 from glmselect.data.kinship import components
-from glmselect.job import Job
 from glmselect.data.panel import Matrix, Panel
 from glmselect.data.sparse import as_sparse_columns, is_sparse
 from glmselect.data.values import as_series, is_identifier, spell, tidy
 from glmselect.errors import InputError, counted, listing, refuse_repeats, unknown
+from glmselect.job import Job
 
 
 @dataclass(frozen=True, eq=False, repr=False)

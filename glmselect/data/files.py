@@ -62,9 +62,10 @@ class DataFile:
             elif self.archive is not None:
                 stream = self.archive.zip.open(self.path.as_posix())
             else:
-                stream = self.path.open("rb")  # noqa: SIM115
+                stream = self.path.open("rb")
             with stream:
-                yield cast(Any, gzip.open(stream) if self.path.suffix.lower() == ".gz" else stream)
+                zipped = self.path.suffix.lower() == ".gz"
+                yield cast(Any, gzip.GzipFile(fileobj=stream) if zipped else stream)
         except InputError:
             raise
         except UnicodeError:

@@ -1,7 +1,7 @@
 """Fits the models of one regression, remembers them, and screens the moves from any of them."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -12,8 +12,8 @@ from glmselect.arrays import Floats, Ints
 from glmselect.contracts.search import Model
 from glmselect.contracts.statistic import Fits
 from glmselect.data.candidates import Candidates
-from glmselect.engine.pool import Pool
 from glmselect.engine.pairs import sweep_pairs
+from glmselect.engine.pool import Pool
 from glmselect.engine.sweep import Scores, leading_mains, tests_at
 from glmselect.errors import InputError
 from glmselect.job import Job

@@ -71,7 +71,8 @@ class _Tiles:
         ]
         size = float(np.linalg.norm(score)) or 1.0
         self.noise = size**2 / weight.sum()
-        self._score, self._weight = np.float32(score / size), np.float32(weight / weight.sum())
+        self._score = (score / size).astype(np.float32)
+        self._weight = (weight / weight.sum()).astype(np.float32)
         # Several times `keep` are expected above this, so nothing below it need be looked at.
         self.floor = NormalDist().inv_cdf(min(2 * keep / candidates.n_pairs, 0.5)) ** 2
         self._kept: dict[int, Floats] = {}
@@ -84,7 +85,9 @@ class _Tiles:
             (self._keep, self._candidates.n_pairs, TILE, STRIP),
         )
         parts = (self._score, self._weight, summary.mean, summary.fingerprint, *self._tiles, shape)
-        return sha256(b"".join(np.round(np.float64(x), 5).tobytes() for x in parts)).hexdigest()
+        return sha256(
+            b"".join(np.round(np.asarray(x, float), 5).tobytes() for x in parts)
+        ).hexdigest()
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_kept": {}}

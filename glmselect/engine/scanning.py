@@ -57,7 +57,7 @@ def test_variables(selector: Selector, exact: bool | None) -> tuple[Ints, Ints, 
         hope = tests.statistic * np.minimum(1 + 0.5 * reach, 2.5)
         wanted = np.flatnonzero((hope > TAIL) | (np.diff(starts, append=columns.widths.sum()) > 1))
         selector.fitter.notes.append(
-            f"The {len(wanted):,} variables that might reach p = 0.001 were fitted. The others have "
+            f"The {len(wanted):,} variables that might reach p = 0.001 were fitted. The rest have "
             "their score test and its one-step estimate; exact=True would fit them too."
         )
     spans = zip(firsts[wanted].tolist(), ends[wanted].tolist())

@@ -1,13 +1,11 @@
 """Runs a search to its end, and confirms the answer against every candidate."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
 from typing import Literal
 
-import numpy as np
-
-from glmselect.arrays import Floats, Ints
+from glmselect.arrays import Floats
 from glmselect.contracts.penalty import Penalty
 from glmselect.contracts.search import TIE, Model, Search
 from glmselect.contracts.statistic import Statistic

@@ -13,8 +13,8 @@ from glmselect.arrays import Floats, Ints
 from glmselect.contracts.family import Family
 from glmselect.data import kinship
 from glmselect.data.candidates import Candidates
-from glmselect.engine.fitter import Fitter
 from glmselect.data.values import as_levels
+from glmselect.engine.fitter import Fitter
 from glmselect.engine.problem import Problem
 from glmselect.engine.registry import registry
 from glmselect.engine.sweep import score_tests
@@ -67,7 +67,7 @@ def with_sex(problem: Problem, allow: bool) -> Regression:
         return data
     note = "The tests allow for sex, which could pass for a locus on X or Y. Estimates do not."
     if not allow:
-        note = "Sex is no covariate, so a difference between the sexes could pass for a locus on X or Y."
+        note = "Sex is no covariate, so a sex difference could pass for a locus on X or Y."
     return replace(wider if allow else data, notes=(*data.notes, note))
 
 

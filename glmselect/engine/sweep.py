@@ -22,7 +22,7 @@ class Leaders(NamedTuple):
     threshold: float = 0.0
 
     def merged(self, other: "Leaders", keep: int) -> "Leaders":
-        terms, gains = (np.concatenate(both) for both in zip(self[:2], other[:2]))
+        terms, gains = np.append(self.terms, other.terms), np.append(self.gains, other.gains)
         threshold = max(self.threshold, other.threshold)
         if len(terms) <= keep:
             return Leaders(terms, gains, threshold)

@@ -27,7 +27,7 @@ class Whitening:
         return self._damped(rows * self.root)
 
     def back(self, rows: Floats) -> Floats:
-        """The transpose: `back(v) . x` is `v . apply(x)`, so a pass needs no whitened candidates."""
+        """The transpose: `back(v) . x` is `v . apply(x)`, so passes need not whiten."""
         return self._damped(rows) * self.root
 
     @property

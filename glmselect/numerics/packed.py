@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glmselect.arrays import Floats, Ints
+from glmselect.arrays import Ints
 from glmselect.numerics.jit import kernel
 
 Bytes = NDArray[np.uint8]

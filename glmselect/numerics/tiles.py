@@ -13,7 +13,7 @@ CHUNK = 1024  # of each row at a time, so that eight rows stay in the fastest ca
 
 
 def aligned(shape: tuple[int, ...]) -> Floats:
-    """Zeros in single precision that start on a cache line, which makes these loops a fifth quicker."""
+    """Single-precision zeros that start on a cache line, which speeds up these loops."""
     room = np.zeros(shape[0] * shape[1] + 16, np.float32)
     return room[-room.ctypes.data % 64 // 4 :][: len(room) - 16].reshape(shape)
 

@@ -123,16 +123,16 @@ def selection(canvas: Canvas, result: Selection) -> None:
         ax,
         "Chromosome" if layout.mapped else "",
         f"{what} on its own",
-        f"{result.response.name}: chosen terms in orange; one term alone needs the dashed line",
+        f"{result.response.name}: findings in orange; one term alone needs the dashed line",
     )
 
 
 def _point_out(ax: Any, spots: list[list[Any]], names: list[str], top: float) -> None:
     """A pointer at each locus, and a bracket over each pair."""
-    levels, pairs = cycle((1.08, 1.16)), 0
+    levels, pairs = cycle((1.07, 1.15)), 0
     for places, name in sorted(zip(spots, names), key=lambda each: (len(each[0]), each[0])):
         if len(places) == 2:
-            level, pairs = 1.3 + 0.09 * (pairs % 6), pairs + 1
+            level, pairs = 1.3 + 0.14 * (pairs % 5), pairs + 1
             ax.plot(
                 np.repeat(places, 2),
                 top * (level - np.array([0.04, 0, 0, 0.04])),
@@ -145,13 +145,13 @@ def _point_out(ax: Any, spots: list[list[Any]], names: list[str], top: float) ->
         if places and len(names) <= MOST_NAMES:
             ax.text(
                 np.mean(places),
-                top * (level + 0.01),
+                top * (level + 0.025),
                 literal(name),
                 color=INK,
                 fontsize=SMALL - 1,
                 ha="center",
             )
-    ax.set_ylim(-0.07 * top, top * (1.25 + 0.09 * min(pairs + bool(pairs), 7)))
+    ax.set_ylim(-0.07 * top, top * (1.25 + (0.05 + 0.14 * min(pairs, 5)) * bool(pairs)))
 
 
 def significance(table: pl.DataFrame) -> Floats:

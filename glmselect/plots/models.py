@@ -25,9 +25,17 @@ from glmselect.results.classifying import Assessment
 from glmselect.results.fit import Fit
 from glmselect.results.selection import Selection
 
+ABOVE = {
+    "loc": "lower center",
+    "bbox_to_anchor": (0.5, 0.93),
+    "ncols": 2,
+    "handlelength": 1,
+    "columnspacing": 0.6,
+}
+
 
 def effects(canvas: Canvas, result: Selection, only_pairs: bool = False) -> None:
-    """The response's mean in each group, with 95% intervals. Lines that cross are an interaction."""
+    """The response's mean in each group, with 95% intervals. Unlike slopes are an interaction."""
     shown = set(result.groups["term"])
     terms = [t for t in result.terms if str(t) in shown and len(t.effects) > only_pairs]
     if not terms:
@@ -52,7 +60,8 @@ def effects(canvas: Canvas, result: Selection, only_pairs: bool = False) -> None
             style = {"color": colour, "marker": marker, "markersize": 4, "linewidth": 1.2}
             handles.append(ax.errorbar(x, line["mean"], 1.96 * line["std_error"], **style))
         if len(term.effects) == 2:
-            legend(ax, handles[:6], [line["group2"][0] for line in lines[:6]], term.variables[1])
+            names = [line["group2"][0] for line in lines[:6]]
+            legend(ax, handles[:6], [f"{term.variables[1]} {name}" for name in names], **ABOVE)
         ax.set_xticks(
             range(len(groups)),
             [literal(group, 12) for group in groups],

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.collections import LineCollection
 
+from glmselect.arrays import Floats
 from glmselect.plots.style import (
     BLUE,
     COLOURS,
@@ -32,6 +33,14 @@ def _along_lambda(canvas: Canvas, path: Path) -> Any:
     return ax
 
 
+def _focus(ax: Any, path: Path, values: Floats) -> None:
+    """Scale to the part around the chosen lambda, as a separated far end would flatten the rest."""
+    near = values[..., path.lambdas >= min(path.chosen, path.lambdas[0]) / 8]
+    low, high = np.nanmin(near), np.nanmax(near)
+    if 0 < 3 * (high - low) < np.nanmax(values) - np.nanmin(values):
+        ax.set_ylim(low - 0.3 * (high - low), high + 0.3 * (high - low))
+
+
 def coefficients(canvas: Canvas, path: Path) -> None:
     ax, sizes = _along_lambda(canvas, path), (path.values[:, 1:] * path.scales).T
     here = int(np.abs(np.log(path.lambdas / path.chosen)).argmin())
@@ -47,9 +56,9 @@ def coefficients(canvas: Canvas, path: Path) -> None:
         for at, c in zip(leaders, cycle(COLOURS))
     ]
     if lines:
-        legend(ax, lines, [path.names[path.places[at]] for at in leaders])
-        ax.get_legend().set_loc("upper left")
-        ax.get_legend().set_bbox_to_anchor((1, 1))
+        names = [path.names[path.places[at]] for at in leaders]
+        legend(ax, lines, names, loc="upper left", bbox_to_anchor=(1, 1))
+        _focus(ax, path, sizes)
     guide(ax, y=0)
     label(
         ax,
@@ -69,6 +78,7 @@ def curve(canvas: Canvas, path: Path) -> None:
             path.lambdas, values - error, values + error, color=BLUE, alpha=0.2, linewidth=0
         )
     ax.plot(path.lambdas, values.to_numpy(), color=BLUE)
+    _focus(ax, path, values.to_numpy())
     for height, (rule, strength) in zip((0.95, 0.88), path.picks.items()):
         guide(ax, x=strength)
         ax.text(

@@ -82,7 +82,9 @@ def label(ax: Any, x: str = "", y: str = "", title: str = "") -> None:
     ax.set_title(literal(title, 90), color=INK, fontsize=SMALL + 1, loc="left")
 
 
-def legend(ax: Any, handles: Iterable[Any], names: Iterable[object], title: str = "") -> None:
+def legend(
+    ax: Any, handles: Iterable[Any], names: Iterable[object], title: str = "", **place: Any
+) -> None:
     box = ax.legend(
         list(handles),
         [literal(name) for name in names],
@@ -91,6 +93,7 @@ def legend(ax: Any, handles: Iterable[Any], names: Iterable[object], title: str 
         fontsize=SMALL,
         title_fontsize=SMALL,
         labelcolor=INK,
+        **place,
     )
     box.get_title().set_color(INK)
 

@@ -53,6 +53,9 @@ class Fit(Predictive):
     #: The training data. A fit that was loaded from a file has its tables instead.
     estimation: Estimation | None = None
 
+    #: What is worked out from the data on first use, and outlives it.
+    KEPT = ("table", "loglik", "deviance")
+
     @classmethod
     def of(
         cls,

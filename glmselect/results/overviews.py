@@ -36,7 +36,10 @@ def marginal_profile(objective: Objective) -> pl.DataFrame:
     else:
         drops = np.add.reduceat(fitter.marginal.gain, columns.starts)[mains]
         gains = objective.measure.from_drop(drops)
-    kept = thinned(gains)
+    # An F2 marker has two effects, and the stronger stands for it.
+    order = np.lexsort((-gains, columns.variables[mains]))
+    best = np.sort(order[np.unique(columns.variables[mains][order], return_index=True)[1]])
+    kept = best[thinned(gains[best])]
     mains, widths = mains[kept], columns.widths[mains[kept]].tolist()
     costs = {w: float(objective.penalty.cost(Size(1, 0, w), objective.space)) for w in set(widths)}
     table = {
@@ -93,5 +96,5 @@ def _groups(columns: Columns, number: int) -> tuple[Floats, list[str]]:
     if len(distinct := np.unique(known)) <= 5:
         return np.searchsorted(distinct, values[0]) + gaps, [f"{value:g}" for value in distinct]
     low, high = np.quantile(known, [1 / 3, 2 / 3])
-    names = [f"to {low:.3g}", f"to {high:.3g}", f"over {high:.3g}"]
+    names = [f"\u2264 {low:.3g}", "between", f"> {high:.3g}"]
     return np.searchsorted([low, high], values[0]) + gaps, names

@@ -1,7 +1,7 @@
 """The answer to `select`."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -31,6 +31,12 @@ class Selection(Predictive):
     settings: dict[str, Any]
     #: The live search. A selection that was loaded from a file has its tables instead.
     report: Report | None = None
+
+    #: What is worked out from the data on first use, and outlives it.
+    KEPT = (
+        *("table", "loci", "near_misses", "inclusion", "runners_up"),
+        *("trace", "fit", "notes", "profile", "groups"),
+    )
 
     @classmethod
     def of(cls, report: Report, **settings: Any) -> "Selection":
@@ -87,7 +93,7 @@ class Selection(Predictive):
 
     @cached_property
     def profile(self) -> pl.DataFrame:
-        """Each candidate's test on its own, thinned where there are very many, and what it needs."""
+        """Each candidate's test on its own, thinned if there are very many, and what it needs."""
         return self._live.profile
 
     @cached_property
@@ -115,6 +121,14 @@ class Selection(Predictive):
     def predict(self, data: Any, *, offset: Any = None) -> Floats:
         """The mean of the response for each row of new data."""
         return self.fit.predict(data, offset=offset)
+
+    def detached(self) -> "Selection":
+        """A copy with its tables but without the data, as if it had been saved and loaded."""
+        fit = replace(self.fit, estimation=None)
+        vars(fit).update({name: getattr(self.fit, name) for name in Fit.KEPT})
+        copy = replace(self, report=None)
+        vars(copy).update({name: getattr(self, name) for name in self.KEPT}, fit=fit)
+        return copy
 
     def with_terms(self, terms: Sequence[str | Term | tuple[str, ...]]) -> "Selection":
         """The model with these terms instead, such as ["D4Mit164", "D6Mit15:D15Mit152"]."""

@@ -16,6 +16,7 @@ from glmselect.data.design import TermDesign
 from glmselect.data.files import DataFile
 from glmselect.data.formula import FormulaDesign
 from glmselect.data.terms import Effect, Term
+from glmselect.data.writing import replacing
 from glmselect.engine.inference import Scale
 from glmselect.engine.registry import registry
 from glmselect.engine.response import Response
@@ -29,7 +30,6 @@ from glmselect.results.selection import Selection
 from glmselect.results.tables import Comparison, Scan, Tests
 from glmselect.simulate.study import Study
 from glmselect.storage.formulas import formula_design, formula_fields
-from glmselect.data.writing import replacing
 
 VERSION = 1
 DTYPES: dict[str, Any] = {"text": pl.String, "integer": pl.Int64, "number": pl.Float64}
@@ -41,7 +41,7 @@ class Form(NamedTuple):
 
     kind: type
     fields: str
-    kept: str = ""
+    kept: tuple[str, ...] = ()
 
 
 #: These names are the file format: changing one needs a new version, and a migration.
@@ -49,13 +49,13 @@ FORMS = {
     "selection": Form(
         Selection,
         "terms criterion space settings",
-        "table loci near_misses inclusion runners_up trace fit notes profile groups",
+        Selection.KEPT,
     ),
     "fit": Form(
         Fit,
         "predictor coef covariance n scale parameters converged separated remarks profiled level "
         "selected settings",
-        "table loglik deviance",
+        Fit.KEPT,
     ),
     "path": Form(
         Path, "predictor lambdas values scales names places curve picks chosen n settings notes"
@@ -116,7 +116,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else {"type": "number", "text": str(value)}
     if tag := TAGS.get(type(value)):
-        names = f"{FORMS[tag].fields} {FORMS[tag].kept}".split()
+        names = [*FORMS[tag].fields.split(), *FORMS[tag].kept]
         return {"type": tag} | {name: _plain(getattr(value, name)) for name in names}
     if isinstance(value, list | tuple):
         return [_plain(each) for each in value]
@@ -169,6 +169,6 @@ def _built(value: Any) -> Any:
         return BUILDERS[tag](**fields)
     form = FORMS[tag]
     built = form.kind(**{name: fields[name] for name in form.fields.split()})
-    for name in form.kept.split():
+    for name in form.kept:
         setattr(built, name, fields[name])
     return built

@@ -33,8 +33,8 @@ def _check(expression: str) -> None:
     nodes = ast.walk(ast.parse("x".join(pieces[::2]), mode="eval"))
     if quoted or len(pieces) % 2 == 0 or not all(map(_is_plain, nodes)):
         raise InputError(
-            f"A saved formula may hold only arithmetic and the usual transforms, and {expression!r} "
-            "does not. Make that a column of the data, and fit again."
+            f"A saved formula may hold only arithmetic and the usual transforms, and "
+            f"{expression!r} does not. Make that a column of the data, and fit again."
         )
 
 

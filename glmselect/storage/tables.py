@@ -6,8 +6,8 @@ from typing import IO, Any
 
 import polars as pl
 
-from glmselect.errors import InputError
 from glmselect.data.writing import replacing
+from glmselect.errors import InputError
 
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 #: Text that a spreadsheet would run. A lone sign or a signed number is only text or a number.

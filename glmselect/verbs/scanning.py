@@ -15,7 +15,6 @@ from glmselect.engine.scanning import test_pairs, test_variables
 from glmselect.engine.selector import Selector, Structure
 from glmselect.errors import InputError, counted
 from glmselect.job import Job
-from glmselect.numerics.linear import whiten
 from glmselect.progress import ProgressOption
 from glmselect.results.placing import map_columns
 from glmselect.results.report import PER_LOD
@@ -86,7 +85,8 @@ def scan(
             count = int((df > 0).sum())
     p_value = _p_values(tests.statistic, df)
     order = np.arange(len(terms)) if top is None else np.lexsort((-tests.statistic, p_value))[:top]
-    terms, df, p_value, gains, estimates = (x[order] for x in (terms, df, p_value, *tests))
+    terms, df, p_value = terms[order], df[order], p_value[order]
+    gains, estimates = tests.statistic[order], tests.estimate[order]
     names = (
         [str(candidates.term(term)) for term in terms.tolist()]
         if of_pairs

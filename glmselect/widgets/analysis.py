@@ -75,7 +75,7 @@ class Analysis(App):
             if name not in data.names:
                 raise unknown("column", name, data.names)
             names += [name] * (name not in names)
-        choices = [(given.code, given)] if isinstance(given, Named) else []
+        choices: list[Any] = [(given.code, given)] if isinstance(given, Named) else []
         choices += [(name, name) for name in names]
         if not choices:
             raise InputError("The data has no traits. Give a response, or add a file of traits.")

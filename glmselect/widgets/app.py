@@ -19,7 +19,7 @@ View = Callable[[Any, Report], str]
 STYLE = """<style>
 .glmselect .widget-html-content { line-height: 1.5; overflow-x: auto; min-width: 0 }
 .glmselect svg { max-width: 100%; height: auto; display: block }
-.glmselect table { border-collapse: collapse; margin: 6px 0 }
+.glmselect table { border-collapse: collapse; margin: 6px 0; font-size: 12px }
 .glmselect thead { border-bottom: 1px solid var(--jp-border-color1, grey) }
 .glmselect td { white-space: nowrap }
 .glmselect .lm-TabBar-tab { flex: 0 1 auto !important; padding: 0 12px !important }
@@ -62,7 +62,7 @@ class App(w.VBox):  # type: ignore[misc]
 
     @property
     def result(self) -> Any:
-        """The ordinary result for the controls as they stand, once it is ready. None if it failed."""
+        """The ordinary result for the controls as they stand, once ready. None if it failed."""
         self._runner.wait()
         return self._shown[0]
 

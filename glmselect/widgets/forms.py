@@ -14,7 +14,7 @@ AUTOMATIC = "automatic"
 
 
 def control(kind: Any, description: str, **settings: Any) -> Any:
-    look = {"layout": {"width": "auto"}, "style": {"description_width": "84px"}}
+    look = {"layout": {"width": "auto"}, "style": {"description_width": "96px"}}
     return kind(description=description, **look | settings)
 
 
@@ -100,7 +100,7 @@ def _base(kind: str) -> type:
 def _field(option: Option, value: Any) -> Any:
     above, below = option.bounds
     look = {"tooltip": option.help, "layout": {"width": "auto", "margin": "0 2px 0 18px"}}
-    look["style"] = {"description_width": "68px"}
+    look["style"] = {"description_width": "80px"}
     if option.type is bool:
         return control(w.Checkbox, option.name, value=value is True, **look)
     if option.type is float and isinstance(value, int | float) and not option.optional:

@@ -71,7 +71,8 @@ class Runner:
             self._run(work, ticket)
 
     def _run(self, work: Work, ticket: int) -> None:
-        shown = monotonic() + QUIET_SECONDS
+        started = monotonic()
+        shown = started + QUIET_SECONDS
 
         def busy(stage: str, share: float = 0.0) -> None:
             with self._lock:
@@ -92,9 +93,13 @@ class Runner:
         try:
             publish = work(report)
             with self._lock:
-                if ticket == self._latest:
+                # During a drag each quick run is overtaken, but is still the newest to have ended.
+                if ticket == self._latest or (
+                    self._pending and monotonic() < started + QUIET_SECONDS
+                ):
                     publish()
                     self._show("")
+                if ticket == self._latest:
                     self._idle.set()
         except Superseded:
             pass

@@ -22,7 +22,7 @@ class Explorer(Analysis):
         }
         own["interactions"] = control(w.Checkbox, "Interactions")
         own["hierarchy"] = control(w.Checkbox, "Pairs need main effects")
-        own["rivals"] = several("Compare with", names_of("penalty"), ["bic", "mbic2", "ebic"], 4)
+        own["rivals"] = several("Compare to", names_of("penalty"), ["bic", "mbic2", "ebic"], 4)
         super().__init__(source, options, own, ["Loci", "Effects", "Search", "Compare"])
 
     def ask(self, data: Named, trait: Any, question: dict[str, Any]) -> Plan:

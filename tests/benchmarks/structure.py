@@ -1,4 +1,4 @@
-"""False loci among related mice, with and without the mixed model: python -m benchmarks.structure"""
+"""False loci among related mice, with and without a mixed model: python -m benchmarks.structure"""
 
 import sys
 

@@ -90,10 +90,12 @@ class TextOptions(Reader):
 
 def upright(grid: Grid) -> Grid:
     """Traits that R/qtl wrote rotated have their names, one of them an ID's, down the side."""
+    if grid.width < 3:
+        return grid
     top = grid.part(slice(1), slice(1, 30))
     numeric = np.isfinite(top.numbers(".")).sum() > top.width / 2
     down = grid.part(slice(200), slice(1)).cells
-    if grid.width > 2 and numeric and down.str.to_lowercase()[1:].is_in(["id"]).any():
+    if numeric and down.str.to_lowercase()[1:].is_in(["id"]).any():
         return replace(grid.transposed(), notes=(f"{grid.name} has a column for each individual.",))
     return grid
 

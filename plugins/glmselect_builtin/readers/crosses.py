@@ -79,7 +79,7 @@ class Calls:
     def decode(self, meanings: Meanings) -> Masks:
         masks = np.array([0 if c is None else meanings.get(c, 255) for c in self.codes], np.uint8)
         decoded = np.empty(self.places.shape, np.uint8)
-        for chunk in chunks(*decoded.shape):
+        for chunk in chunks(*self.places.shape):
             decoded[chunk] = masks.take(self.places[chunk].T).T
         if decoded.max(initial=0) == 255:
             self.refuse(decoded == 255, f"is none of the genotypes {listing(meanings)}")
