@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from glmselect.storage.tables import export as export
     from glmselect.verbs.fitting import fit as fit
     from glmselect.verbs.inferring import infer as infer
+    from glmselect.verbs.reading import example as example
     from glmselect.verbs.reading import read as read
     from glmselect.verbs.scanning import scan as scan
     from glmselect.verbs.selecting import compare as compare
@@ -45,7 +46,7 @@ _MODULES = {
     "storage.tables": ["export"],
     "widgets": ["explore", "explore_design", "explore_shrinkage"],
     "verbs.fitting": ["fit"],
-    "verbs.reading": ["read"],
+    "verbs.reading": ["example", "read"],
     "verbs.scanning": ["scan"],
     "verbs.shrinking": ["shrink"],
     "verbs.inferring": ["infer"],

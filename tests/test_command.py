@@ -46,6 +46,12 @@ def test_select_on_hyper(command):
         (["study", EXAMPLE, "--effects", "c1m1=2", "--replicates", "3"], "c1m1"),
         (["study", "slides", "--replicates", "2"], "family poisson"),
         (["plugins"], "mains=2.2"),
+        (["fit", EXAMPLE, "sick ~ c1m4 + weight"], "Log-likelihood"),
+        (["shrink", EXAMPLE, "--trait", "weight", "--rule", "1se"], "c3m6"),
+        (["shrink", EXAMPLE, "--trait", "sick", "--cv", "none", "--lambdas", "9"], "is empty"),
+        (["infer", EXAMPLE, "--trait", "weight", "--test", "c1m4"], "1 with an adjusted"),
+        (["read", EXAMPLE, "--chromosomes", "1", "2", "--min-maf", "0.1"], "18 markers"),
+        (["select", EXAMPLE, "--trait", "sick", "--components", "2"], "Selection for sick"),
     ],
 )
 def test_verbs(command, arguments, expected):

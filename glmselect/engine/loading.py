@@ -1,6 +1,7 @@
 """Whatever the user passed as data, as a Dataset."""
 
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from glmselect.contracts.reader import Reader
@@ -9,6 +10,7 @@ from glmselect.data.files import DataFile
 from glmselect.engine.registry import create, registry
 from glmselect.errors import InputError, listing
 
+EXAMPLE = Path(__file__).parent.parent / "examples" / "backcross.csv"
 #: What a zip archive of several files is opened by.
 LEADING_SUFFIXES = (".yaml", ".yml", ".json", ".bed")
 

@@ -25,7 +25,7 @@ from glmselect.results.classifying import Assessment
 from glmselect.results.fit import Fit
 from glmselect.results.selection import Selection
 
-ABOVE = {
+ABOVE: dict[str, Any] = {
     "loc": "lower center",
     "bbox_to_anchor": (0.5, 0.93),
     "ncols": 2,

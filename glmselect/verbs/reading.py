@@ -7,7 +7,7 @@ from typing import Any
 
 from glmselect.contracts.reader import Reader
 from glmselect.data.dataset import Dataset
-from glmselect.engine.loading import read_file
+from glmselect.engine.loading import EXAMPLE, read_file
 
 
 def read(
@@ -45,3 +45,8 @@ def read(
 
 def _absolute(path: str | PathLike[str]) -> str:
     return str(Path(path).expanduser().absolute())
+
+
+def example() -> Dataset:
+    """A simulated backcross whose traits depend on c1m4, c3m6 and the pair c1m4:c4m3."""
+    return read(EXAMPLE)

@@ -3,7 +3,6 @@
 import keyword
 import tempfile
 from collections.abc import Callable, Mapping
-from importlib.resources import files
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 import ipywidgets as w
 
 from glmselect.data.dataset import Dataset
-from glmselect.engine.loading import LEADING_SUFFIXES, as_dataset
+from glmselect.engine.loading import EXAMPLE, LEADING_SUFFIXES, as_dataset
 from glmselect.widgets.calls import Call, Named, is_literal
 from glmselect.widgets.forms import control
 
@@ -87,7 +86,7 @@ class Source:
                 read()
 
         def use_example(_: Any) -> None:
-            self._uploaded = [Path(str(files("glmselect") / "examples" / "backcross.csv"))]
+            self._uploaded = [EXAMPLE]
             read()
 
         upload.observe(receive, "value")

@@ -36,7 +36,8 @@ THOROUGH = {
 }
 RQTL = """
     g <- array(get("g"), c({count}, 200, 33)); y <- matrix(get("y"), {count}); set.seed(1)
-    shuffled <- scantwo(as_cross(g[1, , ], y[1, ]), model = "binary", method = "hk", n.perm = 200, verbose = FALSE)
+    shuffled <- scantwo(as_cross(g[1, , ], y[1, ]), model = "binary", method = "hk",
+                        n.perm = 200, verbose = FALSE)
     penalties <- calc.penalties(shuffled)
     put(models = parallel::mclapply(1:{count}, function(r) {{
         q <- suppressWarnings(search(as_cross(g[r, , ], y[r, ]), penalties, scan.pairs = TRUE))

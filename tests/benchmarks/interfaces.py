@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
+from itertools import product
 from pathlib import Path
 from time import perf_counter
 
@@ -91,29 +93,26 @@ def explorer(folder):
             report(f"Explorer, Cancel, {name}", until("Cancelled", cancel.click), {}, "0.5 s")
 
 
+def timed(verb, family, n, p):
+    x, y, _ = panel(n, p // 10 if verb == "fit" else p, 5, 0.3, family, seed=7)
+    return best(lambda: getattr(gs, verb)(x, y).table, 1, n * p < 10**6)[0], x, y
+
+
 def sweep(folder):
-    """Sizes that nothing was tuned on. Growth is the time at ten times the rows, or the columns."""
-    print(
-        "\n| Verb | Family | 700 x 300 | x 10 rows | x 10 columns | Command, 700 x 300 |\n|---|---|---|---|---|---|"
-    )
-    for verb in ("scan", "select", "compare", "fit", "shrink", "infer"):
-        for family in FAMILIES:
-            times, few = [], 10 if verb == "fit" else 1  # a plain fit needs fewer columns than rows
-            for n, p in ((7000, 300), (700, 3000), (700, 300)):
-                x, y, _ = panel(n, p // few, 5, 0.3, family, seed=7)
-                times.append(
-                    best(lambda: getattr(gs, verb)(x, y).table, 1, n * p < 10**6 or verb == "fit")[
-                        0
-                    ]
-                )  # noqa: B023
-            pl.DataFrame(x).with_columns(y=y).write_csv(folder / "t.csv")
-            command = ["-m", "glmselect", verb, folder / "t.csv", "--trait", "y"]
-            whole = best(lambda: python(*command), 1, False)[0]  # noqa: B023
-            tall, wide, small = times
-            print(
-                f"| `{verb}` | {family} | {spell(small)} | {tall / small:.1f} | {wide / small:.1f} | {spell(whole)} |",
-                flush=True,
-            )
+    """Sizes that nothing was tuned on, and the time's growth. `fit` gets a tenth of the columns."""
+    print("\n| Verb | Family | 700 x 300 | x 10 rows | x 10 columns | Command |")
+    print("|---|---|---|---|---|---|")
+    for verb, family in product(("scan", "select", "compare", "fit", "shrink", "infer"), FAMILIES):
+        small, x, y = timed(verb, family, 700, 300)
+        growth = [timed(verb, family, n, p)[0] / small for n, p in ((7000, 300), (700, 3000))]
+        pl.DataFrame(x).with_columns(y=y).write_csv(folder / "t.csv")
+        command = partial(python, "-m", "glmselect", verb, folder / "t.csv", "--trait", "y")
+        cells = [
+            spell(small),
+            *(f"{each:.1f}" for each in growth),
+            spell(best(command, 1, False)[0]),
+        ]
+        print(f"| `{verb}` | {family} | {' | '.join(cells)} |", flush=True)
 
 
 def run():
