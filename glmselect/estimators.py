@@ -86,10 +86,9 @@ class _Shrinking(_Model):
 
     def _analyse(self, data: Dataset, y: Any, family: Any) -> Any:
         options = self.get_params(deep=False) | {"family": family, "progress": False}
-        options["seed"], options["cv"] = (
-            options.pop("random_state"),
-            self.cv and min(self.cv, len(y)),
-        )
+        options["seed"] = options.pop("random_state")
+        if isinstance(self.cv, int):
+            options["cv"] = min(self.cv, len(y))
         path = shrink(data, y, **options)
         place = int(np.abs(path.lambdas - path.chosen).argmin())
         self.coef_, self.intercept_ = path.coefs[place], path.intercepts[place]

@@ -4,10 +4,11 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
-from functools import cache
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from itertools import islice
 from numbers import Integral
+from threading import RLock
 from time import monotonic
 from typing import Any, Self, TypeVar
 
@@ -24,11 +25,38 @@ WORTH_SPREADING = 3.0  # seconds of work that repay starting processes
 CHUNK_SECONDS = 0.25
 
 
-@cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
+class _BlasLimits:
+    """BLAS has one setting for the whole process. The strictest of the jobs under way holds."""
 
-    return ThreadpoolController().select(user_api="blas")
+    def __init__(self) -> None:
+        self._lock, self._wanted = RLock(), list[int]()
+        self._limiter: Any = None
+
+    @cached_property
+    def _controller(self) -> Any:
+        from threadpoolctl import ThreadpoolController
+
+        return ThreadpoolController().select(user_api="blas")
+
+    @contextmanager
+    def __call__(self, threads: int) -> Iterator[None]:
+        self._change(self._wanted.append, threads)
+        try:
+            yield
+        finally:
+            self._change(self._wanted.remove, threads)
+
+    def _change(self, edit: Callable[[int], None], threads: int) -> None:
+        with self._lock:
+            edit(threads)
+            if self._limiter is not None:
+                self._limiter.restore_original_limits()
+            self._limiter = (
+                self._controller.limit(limits=min(self._wanted)) if self._wanted else None
+            )
+
+
+_limit_blas = _BlasLimits()
 
 
 def _cores() -> int:
@@ -56,7 +84,7 @@ class Job:
     def __enter__(self) -> Self:
         self._exits.enter_context(self.progress)
         if self.n_jobs is not None:
-            self._exits.enter_context(_blas().limit(limits=self.n_jobs))
+            self._exits.enter_context(_limit_blas(self.n_jobs))
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -71,7 +99,7 @@ class Job:
         with ExitStack() as stack:
             results: Iterator[R] = map(work, items)
             if threads > 1:
-                stack.enter_context(_blas().limit(limits=1))
+                stack.enter_context(_limit_blas(1))
                 pool = stack.enter_context(ThreadPoolExecutor(threads))
                 results = _in_order((pool.submit(work, item) for item in items), 2 * threads)
             for done, result in enumerate(results, 1):

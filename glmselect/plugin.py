@@ -11,10 +11,10 @@ from glmselect.contracts.search import TIE, Model, Objective, Search
 from glmselect.contracts.shrinkage import Shrinkage
 from glmselect.contracts.statistic import Fits, Measure, Models, Statistic
 from glmselect.data.cross import DESIGNS, Cross
-from glmselect.data.dataset import Dataset
+from glmselect.data.dataset import Dataset, of_columns
 from glmselect.data.files import DataFile
 from glmselect.data.genetic_map import GeneticMap, recombination
-from glmselect.data.genotypes import Genotypes
+from glmselect.data.genotypes import MANY_SNPS, Genotypes
 from glmselect.data.joining import Labelled, join
 from glmselect.data.packed import MappedFile, PackedSource, pack
 from glmselect.data.text.grid import Grid
@@ -27,6 +27,7 @@ from glmselect.numerics.linear import whiten
 
 __all__ = [
     "DESIGNS",
+    "MANY_SNPS",
     "MISSING",
     "TIE",
     "Component",
@@ -69,6 +70,7 @@ __all__ = [
     "join",
     "kernel",
     "listing",
+    "of_columns",
     "option",
     "pack",
     "recombination",

@@ -41,6 +41,7 @@ def _require(condition: object, problem: str) -> None:
 
 
 def _check_component(component: Component, base: Any) -> None:
+    _require(not isinstance(component, type), "pass an instance, as in MyComponent()")
     try:
         checked(type(component), [base])
     except TypeError as error:
@@ -90,6 +91,12 @@ def check_family(family: Family, y: Any = None) -> None:
     rise = (family.mean(eta + step) - family.mean(eta - step)) / (2 * step)
     expected = weight * (y - family.mean(eta)) / rise
     assert_allclose(score, expected, 1e-4, 1e-6, err_msg="the weight must be Fisher's")
+    with np.errstate(all="ignore"):
+        perfect = family.link(y)
+    inside = np.isfinite(perfect)
+    if inside.any() and not family.parameters(y, eta[0]):
+        left = family.deviances(y[inside], perfect[inside])
+        assert_allclose(left, 0, atol=1e-6, err_msg="a perfect fit must have a log-likelihood of 0")
     if family.quadratic:
         assert_allclose(above[2], below[2], err_msg="a quadratic family has constant weights")
     signal = family.link(np.array([y.mean()])) + (y - y.mean()) / y.std() + rng.normal(size=len(y))

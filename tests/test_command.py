@@ -49,8 +49,8 @@ def test_select_on_hyper(command):
         (["fit", EXAMPLE, "sick ~ c1m4 + weight"], "Log-likelihood"),
         (["shrink", EXAMPLE, "--trait", "weight", "--rule", "1se"], "c3m6"),
         (["shrink", EXAMPLE, "--trait", "sick", "--cv", "none", "--lambdas", "9"], "is empty"),
-        (["infer", EXAMPLE, "--trait", "weight", "--test", "c1m4"], "1 with an adjusted"),
-        (["read", EXAMPLE, "--chromosomes", "1", "2", "--min-maf", "0.1"], "18 markers"),
+        (["infer", EXAMPLE, "--trait", "weight", "--test", "c1m4"], "  c1m4 "),
+        (["read", EXAMPLE, "--chromosomes", "1", "2", "--min-maf", "0.1"], "20 markers on 2"),
         (["select", EXAMPLE, "--trait", "sick", "--components", "2"], "Selection for sick"),
     ],
 )

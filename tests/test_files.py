@@ -2,11 +2,6 @@
 
 import gzip
 import io
-import json
-import subprocess
-import sys
-import zipfile
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -14,16 +9,10 @@ import polars as pl
 import pytest
 import xlsxwriter
 from bed_reader import open_bed
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 import glmselect as gs
-from glmselect import testing
-from glmselect.cli import main
-from glmselect.data import files
-from glmselect.engine.registry import registry
 from samples import EXAMPLE, shared
-from writers import write_plink
+from writers import text, wide_rows, zipped
 
 
 def rows_of(path):
@@ -46,17 +35,6 @@ def workbook(rows, *other_sheets):
     return content.getvalue()
 
 
-def text(rows, separator=",", end="\n"):
-    return "".join(separator.join(row) + end for row in rows)
-
-
-def zipped(**members):
-    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, member in members.items():
-            archive.writestr(name, member)
-    return content.getvalue()
-
-
 def european(rows):
     return [[c.replace(".", ",") if isinstance(number(c), float) else c for c in r] for r in rows]
 
@@ -67,6 +45,9 @@ SAVED_AS = {
         "cp1252"
     ),
     "unicode.txt": lambda rows: text(rows, "\t", "\r\n").encode("utf-16"),
+    "reversed.csv": lambda rows: text(
+        [[*row[rows[1].count("") :], *row[: rows[1].count("")]] for row in rows]
+    ).encode(),
     "mac.csv": lambda rows: text(rows, end="\r").encode(),
     "padded.csv": lambda rows: (text([[*r, "", ""] for r in rows], ", ") + ",,\n\n").encode(),
     "quoted.csv": lambda rows: text([[f'"{cell}"' for cell in row] for row in rows]).encode(),
@@ -74,16 +55,6 @@ SAVED_AS = {
     "one.zip": lambda rows: zipped(**{"data/a.csv": text(rows), "__MACOSX/._a.csv": "x"}),
     "book.xlsx": lambda rows: workbook([["A title"], *rows], []),
 }
-
-
-@cache
-def wide_rows():
-    rng = np.random.default_rng(0)
-    x = rng.integers(0, 3, (60, 1200))
-    y = (2 * x[:, 700] + rng.normal(size=60)).round(3)
-    cells = np.where(rng.random(x.shape) < 0.01, "NA", x.astype(str)).tolist()
-    header = ["id", "y", *(f"s{j}" for j in range(1200))]
-    return [header, *([f"{i:03}m", str(y[i]), *row] for i, row in enumerate(cells))]
 
 
 @pytest.fixture(params=["cross", "table", "wide table", "wide cross"])
@@ -178,26 +149,6 @@ def test_iron_gives_its_known_loci(trait, chromosome, lod):
     assert chromosome in gs.select(data, trait).loci["chromosome"]
 
 
-@pytest.fixture
-def control(tmp_path):
-    """Inbred lines in two transposed genotype files, whose individuals are in different orders."""
-    (tmp_path / "g1.csv").write_text(
-        "# made by hand\nmarker,007,7,10E1,100\na,B,D,D,B\nb,B,D,?,D\n"
-    )
-    (tmp_path / "g2.csv").write_text("marker,100,7,007\nc,D,D,B\nlost,B,B,B\n")
-    (tmp_path / "map.csv").write_text("marker,chr,pos\nb,1,10\na,1,0\nc,2,5\n")
-    (tmp_path / "p.csv").write_text("line,y\n100,4\n10E1,3\n7,2\n007,1\n")
-    entries = {"crosstype": "risib", "geno": ["g1.csv", "g2.csv"], "geno_transposed": True}
-    entries |= {
-        "pheno": "p.csv",
-        "gmap": "map.csv",
-        "genotypes": {"B": 1, "D": 2},
-        "na.strings": ["?"],
-    }
-    (tmp_path / "c.json").write_text(json.dumps(entries, indent="\t"))
-    return tmp_path / "c.json"
-
-
 def test_a_qtl2_control_file(control):
     data = gs.read(control)
     assert data.table.rows() == [("007", 1), ("7", 2), ("10E1", 3), ("100", 4)]
@@ -206,12 +157,6 @@ def test_a_qtl2_control_file(control):
     control.write_text(control.read_text().replace("risib", "do"))
     with pytest.raises(gs.InputError, match="type 'do'"):
         gs.read(control)
-
-
-@pytest.fixture
-def bed(tmp_path):
-    counts = np.random.default_rng(0).choice(4, (30, 101), p=[0.4, 0.35, 0.2, 0.05])
-    return write_plink(tmp_path / "a.b", [counts])
 
 
 def test_a_bed_equals_bed_readers(bed):
@@ -274,149 +219,6 @@ def test_ids_are_text(tmp_path):
     ]
 
 
-def refusals(bed):
-    def beside(name, content):
-        bed.with_name(name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return bed.with_name(name)
-
-    def truncated():
-        return [beside(bed.name, bed.read_bytes()[:-1])]
-
-    def ids(*lines):
-        return [bed, "--traits", beside("t", "\n".join(["IID y", *lines]))]
-
-    def table(content, *options):
-        return [beside("t.csv", content), *options]
-
-    counts = "y,x\n1,1\n2,0\n{},3\n0,2\n"
-    return {
-        "No IDs match: a.b.fam has i0, i1, i2 and 98 more, and t has m1, m2": lambda: ids(
-            "m1 0", "m2 1"
-        ),
-        "IDs repeat in t: i1. .* a.b.fam has i0": lambda: ids("i1 0", "i1 1"),
-        "has the ID 'i2' and t has 'I2'": lambda: ids("i1 0", "I2 1"),
-        "It is truncated": truncated,
-        "Line 3 of t.csv has 1 field": lambda: table("y,x\n1,2\n3\n4,5\n"),
-        "'y' is -1 in row 3": lambda: table(counts.format(-1), "--family", "poisson"),
-        "'y' is 0.5 in row 3": lambda: table(counts.format(0.5), "--family", "poisson"),
-        "'y' is inf in row 3": lambda: table(counts.format("inf")),
-        "'y' is 1 in row 1 and in every other": lambda: table("y,x\n1,2\n1,3\n1,4\n"),
-        "could be a decimal or a whole number": lambda: table("y;x\n1,234;2\n2,345;3\n"),
-        "plink2 --vcf v.vcf.gz --max-alleles 2 --make-bed --out v": lambda: [
-            beside("v.vcf.gz", "")
-        ],
-        "plink2 --pfile v ": lambda: [beside("v.pgen", "")],
-        "plink2 --bgen v.bgen": lambda: [beside("v.bgen", "")],
-        "is not a text file": lambda: [beside("picture.png", bytes(range(256)))],
-        "holds a.csv, b.csv": lambda: [beside("two.zip", zipped(**{"a.csv": "", "b.csv": ""}))],
-        "An exhaustive search would fit .* raise the limit": lambda: [
-            *ids(*(f"i{i} {i}" for i in range(101))),
-            *("--search", "exhaustive"),
-        ],
-        "One pass over 435 pairs .* max_hours=": lambda: [
-            *ids(*(f"i{i} {i}" for i in range(101))),
-            *("--interactions", "--max-hours", "0"),
-        ],
-    }
-
-
-@pytest.mark.parametrize("message", refusals(None))
-def test_a_refusal_is_one_line_that_names_its_cause(bed, capsys, message):
-    assert main(["select", *map(str, refusals(bed)[message]()), "--trait", "y"]) == 2
-    (line,) = capsys.readouterr().err.splitlines()
-    with pytest.raises(gs.InputError, match=message):
-        raise gs.InputError(line)
-
-
-def test_limits_are_refusals(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_BYTES", 100_000)
-    content = "a,b\n" + "1,2\n" * 50_000
-    for name, packed in [
-        ("b.zip", zipped(a=content)),
-        ("b.csv.gz", gzip.compress(content.encode())),
-    ]:
-        (tmp_path / name).write_bytes(packed)
-        with pytest.raises(gs.InputError, match="limit"):
-            gs.read(tmp_path / name)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak from /proc")
-def test_an_endless_line_is_refused_in_little_memory(tmp_path):
-    (tmp_path / "bomb.csv.gz").write_bytes(gzip.compress(b"1," * 5_000_000) * 400)
-    code = (
-        "import sys; from glmselect.cli import main; main(sys.argv[1:]);"
-        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-    )
-    done = subprocess.run(
-        [sys.executable, "-c", code, "read", tmp_path / "bomb.csv.gz"], capture_output=True
-    )
-    assert b"over the limit" in done.stderr
-    assert int(done.stdout) < 500_000
-
-
-def test_the_readers_conform(bed, control, tmp_path):
-    (tmp_path / "t.csv").write_text("id,y,g\n1,2.5,a\n2,3,b\n3,NA,a\n")
-    for name, path in {
-        "table": tmp_path / "t.csv",
-        "rqtl": EXAMPLE,
-        "plink": bed,
-        "qtl2": control,
-    }.items():
-        testing.check_reader(registry().find("reader", name)(), path)
-
-
-SCRAPS = [
-    *'",;\t\n\r -.#:[]{}AHBDXx019é\0',
-    "NA",
-    "\n\n",
-    "1e999",
-    "id",
-    "sex",
-    "pgm",
-    "^a$",
-    "not CC",
-]
-EDITS = st.lists(
-    st.tuples(st.floats(0, 1), st.integers(0, 12), st.lists(st.sampled_from(SCRAPS), max_size=3)),
-    min_size=1,
-    max_size=4,
-)
-SMALL_CROSS = (
-    "id,y,sex,pgm,a,b,c\n,,,,1,1,X\n,,,,0,5.5,2\n1,2,f,0,A,H,A\n2,3,m,1,B,-,B\n3,1,f,1,H,C,H\n"
-)
-
-
-@pytest.mark.parametrize(
-    "target",
-    ["t.csv", "x.csv", "w.csv", "c.json", "g1.csv", "map.csv", "p.csv", "a.b.bim", "a.b.fam", "t"],
-)
-@given(edits=EDITS)
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-def test_damaged_files_raise_only_input_error(bed, control, target, edits):
-    folder = bed.parent
-    made = {
-        "t.csv": "id,y,g\n1,2.5,a\n2,3,b\n3,NA,a\n",
-        "x.csv": SMALL_CROSS,
-        "w.csv": text(wide_rows()[:5]),
-    }
-    for name, content in (made | {"t": "FID IID y\n0 i1 2\n0 i2 -9\n"}).items():
-        (folder / name).write_text(content)
-    original = damaged = (folder / target).read_text()
-    for where, length, scraps in edits:
-        at = int(where * len(damaged))
-        damaged = damaged[:at] + "".join(scraps) + damaged[at + length :]
-    (folder / target).write_text(damaged, "utf-8")
-    try:
-        if target in made:
-            assert str(gs.read(folder / target))
-        else:
-            assert str(gs.read(bed, traits=folder / "t") if target[0] in "at" else gs.read(control))
-    except gs.InputError as error:
-        assert str(error)
-    finally:
-        (folder / target).write_text(original)
-
-
 def test_a_dataset_from_arrays_and_its_subsets():
     calls = np.array([[0, 0, 2], [1, np.nan, 2], [2, 2, 2], [1, 1, 1]])
     places = {"names": list("abc"), "chromosomes": [1, 1, 2], "positions": [0, 1, 0]}
@@ -434,3 +236,22 @@ def test_a_dataset_from_arrays_and_its_subsets():
         assert each.filter(min_maf=0.125, max_missing=0.2).panel.names == ["a", "c"]
     with pytest.raises(gs.InputError, match="'a' is 2 in row 3"):
         gs.Dataset.from_arrays(calls, **places, cross="bc")
+
+
+@pytest.mark.parametrize(("word", "encoding"), [("埃铲晦酱", "utf-8"), ("Zürich", "cp1252")])
+def test_one_foreign_word_keeps_its_spelling(tmp_path, word, encoding):
+    (tmp_path / "t.csv").write_text(f"a,b\n{word},1\n" + "SS,2\n" * 5000, encoding)
+    assert gs.read(tmp_path / "t.csv")["a"][0] == word
+
+
+def test_booleans_row_labels_and_rows_that_look_like_comments(tmp_path):
+    (tmp_path / "t.csv").write_text("# a note\nid,b,y\n# 1,TRUE,2\n# a note\n2,false,3\n3,,1\n")
+    assert gs.read(tmp_path / "t.csv").table.rows() == [
+        ("# 1", True, 2),
+        ("2", False, 3),
+        ("3", None, 1),
+    ]
+    pl.DataFrame(
+        {"x": [1, 5, 2, 4], "y": [1.5, 2, 3, 4], "__index_level_0__": range(4)}
+    ).write_parquet(tmp_path / "p.parquet")
+    assert gs.fit(tmp_path / "p.parquet", "y").table["term"].to_list() == ["Intercept", "x"]

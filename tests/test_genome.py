@@ -236,7 +236,8 @@ def test_two_ancestries():
     x = rng.binomial(2, frequencies[group])
     y = 1.5 * group + 0.6 * x[:, 7] + rng.normal(size=600)
     assert len(gs.select(x, y, structure=False).terms) > 3
-    assert names(gs.select(x, y)) == ["x7"]
+    assert names(gs.select(x, y)) == names(gs.select(x / 2, y)) == ["x7"]
+    assert names(gs.select(pl.DataFrame(np.c_[rng.normal(size=600), x]), y)) == ["column_8"]
     data = gs.Dataset.from_arrays(x).with_components(2)
     z = (x - x.mean(axis=0)) / x.std(axis=0)
     assert abs(

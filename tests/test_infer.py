@@ -98,3 +98,11 @@ def test_westfall_young_runs_from_sidak_to_no_adjustment():
     sharp, plain = (gs.infer(x, y, adjust=how).table for how in ("westfall_young", "holm"))
     assert sharp["p_adjusted"].is_between(plain["p_value"], plain["p_adjusted"]).all()
     assert sharp["p_adjusted"].sum() < plain["p_adjusted"].sum()
+
+
+@pytest.mark.parametrize("method", ["lasso", "ridge", "wald"])
+def test_a_sum_and_its_parts_are_not_tested(method):
+    x = np.random.default_rng(0).normal(size=(120, 6))
+    x[:, 2] = x[:, 0] + x[:, 1]
+    table = gs.infer(x[:, :5], x[:, 2] + x[:, 5], method=method).table
+    assert table["p_value"].is_null().to_list() == [True, True, True, False, False]

@@ -185,3 +185,14 @@ def test_odd_names_stay_text(table, name):
     assert selection.with_terms([name]).terms[0].variables == (name,)
     assert "<b>" not in selection._repr_html_() + gs.scan(table, "y")._repr_html_()
     assert selection.predict(table) == pytest.approx(selection.fit.fitted)
+
+
+def test_case_is_merged_with_a_note_but_not_in_genotypes(table):
+    fit = gs.fit({"y": table["a"], "g": ["AA", "Aa", "aa", "none", "none", "None"] * 50}, "y")
+    assert fit.table["term"].to_list() == ["Intercept", "g[Aa]", "g[aa]", "g[none]"]
+    assert "In g, 'None' is read as 'none'." in fit.notes
+
+
+def test_a_formula_that_summarises_a_column_does_not_predict(table):
+    with pytest.raises(gs.InputError, match="summarises a column"):
+        gs.fit(table, "y ~ I(a - a.mean())").predict(table)

@@ -183,3 +183,14 @@ def test_the_command_never_overwrites_its_input(tmp_path, capsys):
     assert "would overwrite" in capsys.readouterr().err
     assert main(["fit", str(path), "y ~ a", "--output", str(tmp_path / "o.csv")]) == 0
     assert pl.read_csv(tmp_path / "o.csv")["term"].to_list() == ["Intercept", "a"]
+
+
+@pytest.mark.parametrize("formula", ["y ~ x0 * x1", "y ~ C(x0)"])
+def test_a_formula_realigns_swapped_alleles(tmp_path, formula):
+    counts = np.random.default_rng(0).integers(0, 3, (2, 50))
+    data = gs.read(write_plink(tmp_path / "a", [counts])).with_traits(
+        y=counts[0] + np.sin(np.arange(50))
+    )
+    (fit := gs.fit(data, formula)).save(tmp_path / "m.json")
+    swapped = write_plink(tmp_path / "b", [2 - counts], alleles=("G", "A"))
+    assert gs.load(tmp_path / "m.json").predict(swapped) == pytest.approx(fit.fitted)

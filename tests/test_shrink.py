@@ -256,3 +256,25 @@ def test_a_study_runs_the_lasso_on_the_same_replicates():
 def test_refusals(options, message):
     with pytest.raises(gs.InputError, match=message):
         gs.shrink(*problem(), **options)
+
+
+@pytest.mark.parametrize("method", ALPHAS)
+@pytest.mark.parametrize("unit", [1e-5, 1e5])
+def test_the_default_path_suits_a_response_in_any_units(method, unit):
+    x, y = problem("gaussian", p=8)
+    best = sm.OLS(y, sm.add_constant(x)).fit().predict()
+    assert (
+        np.corrcoef(predicted := gs.shrink(x, y * unit, method=method).predict(x), best)[0, 1] > 0.9
+    )
+    assert predicted.std() / unit > 0.7 * best.std()
+
+
+def test_a_wide_frame_of_genotypes_keeps_its_order():
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 3, (60, 1100)).astype(float)
+    x[:, 500] = y = rng.normal(size=60)
+    frame, array = (
+        gs.shrink(data, y + x[:, 3], cv=None, n_lambdas=5, min_ratio=0.3)
+        for data in (pl.DataFrame(x), x)
+    )
+    assert frame.coefs == pytest.approx(array.coefs, abs=1e-5)

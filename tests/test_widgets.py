@@ -104,3 +104,17 @@ def test_a_superseded_run_never_overwrites_a_newer_one(monkeypatch):
     threading.Timer(0.5, release.set).start()
     assert app.result.settings["search"] == "forward"
     assert shown == [app.result]
+
+
+def test_instances_vectors_and_fixed_options():
+    @dataclass(frozen=True)
+    class Exits(Search):
+        def explore(self, objective):
+            raise SystemExit("enough")
+
+    app = gs.explore(table()["a", "b"], table()["y"].to_list(), search=Exits())
+    assert "SystemExit: enough" in message(app)
+    app.controls["search"].value = "forward(overshoot=1)"
+    assert app.result.settings["search"] == "forward(overshoot=1)"
+    path = gs.explore_shrinkage(table(), "y", penalty="mbic", inference="ridge").result
+    assert path.chosen == path.picks["penalty"]

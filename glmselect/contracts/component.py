@@ -4,9 +4,9 @@ import dataclasses
 import inspect
 import math
 from numbers import Integral, Real
-from typing import Any, ClassVar, NamedTuple, get_args, get_type_hints
+from typing import Any, ClassVar, Literal, NamedTuple, get_args, get_origin, get_type_hints
 
-from glmselect.errors import InputError
+from glmselect.errors import InputError, listing
 
 
 def option(
@@ -26,12 +26,19 @@ class Option(NamedTuple):
     help: str
     bounds: tuple[float | None, float | None]
 
+    @property
+    def choices(self) -> tuple[Any, ...]:
+        """The values that a `Literal` option allows."""
+        return get_args(self.type) if get_origin(self.type) is Literal else ()
+
     def check(self, owner: str, value: Any) -> None:
         if value is None and self.optional:
             return
         wanted = {float: Real, int: Integral, bool: bool, str: str}.get(self.type)
         above, below = self.bounds
-        if wanted is not None and not isinstance(value, wanted):
+        if self.choices and value not in self.choices:
+            demand = f"one of {listing(self.choices, 20)}"
+        elif wanted is not None and not isinstance(value, wanted):
             demand = f"of type {self.type.__name__}"
         elif isinstance(value, float) and math.isnan(value):
             demand = "a number"

@@ -3,11 +3,14 @@
 from typing import Any, Literal
 
 import numpy as np
+import polars as pl
 
 from glmselect.data.cross import DESIGNS, Cross
 from glmselect.data.genetic_map import GeneticMap
+from glmselect.data.genotypes import MANY_SNPS, Genotypes
+from glmselect.data.packed import MISSING, PackedSource, pack
 from glmselect.data.panel import Matrix, Panel
-from glmselect.data.values import spell
+from glmselect.data.values import is_identifier, spell
 from glmselect.errors import InputError, unknown
 
 
@@ -51,3 +54,20 @@ def panel_of(
         )
     genotypes = {"f2": ("AA", "AB", "BB"), "bc": ("AA", "AB")}.get(design, ("AA", "BB"))
     return Cross(np.asarray(masks, np.uint8), matrix.names, genetic_map, design, genotypes)
+
+
+def genotypes_among(columns: list[pl.Series]) -> Genotypes | None:
+    """The columns of 0, 1 and 2, packed, if there are very many and they are most of the table."""
+    if len(columns) < MANY_SNPS:
+        return None
+    packed = {}
+    for column in columns:
+        if column.dtype.is_numeric() and not is_identifier(column.name):
+            values = column.to_numpy()
+            if ((values == 0) | (values == 1) | (values == 2) | (values != values)).all():
+                packed[column.name] = pack(np.nan_to_num(values, nan=MISSING)[None])
+    if len(packed) < max(MANY_SNPS, len(columns) // 2):
+        return None
+    rows = np.arange(len(columns[0]))
+    source = PackedSource(np.concatenate(list(packed.values())), np.arange(len(packed)), rows)
+    return Genotypes(source, list(packed), tabular=True)

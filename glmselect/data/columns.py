@@ -59,7 +59,7 @@ class Columns:
             joined = Summary(*(np.concatenate(arrays) for arrays in zip(*parts)))
             summary = joined._replace(missing_by_row=sum(part.missing_by_row for part in parts))  # type: ignore[arg-type]
         for column in np.flatnonzero(~np.isfinite(summary.mean + summary.spread))[:1]:
-            effect = self.bare_effect(int(np.searchsorted(self.starts, column, "right")) - 1)
+            effect = self.bare_effect(self.owners.item(column))
             raise values.infinite(effect.variable, self.raw(np.array([column]))[0])
         return summary
 
@@ -76,6 +76,11 @@ class Columns:
         return np.concatenate(
             [self.panel.owner[self.panel_columns], ~np.arange(len(self._effects))]
         )
+
+    @cached_property
+    def owners(self) -> Ints:
+        """The effect of each column."""
+        return np.repeat(np.arange(len(self)), self.widths)
 
     def bare_effect(self, number: int) -> Effect:
         if number < self._split:

@@ -24,6 +24,7 @@ DESIGNS = {
     "risib": "recombinant inbred lines by sib mating",
     "dh": "doubled haploids",
 }
+X_GROUP = "X group"
 TWO_STATES = np.array([[-0.5, 0.5]])
 THREE_STATES = np.array([[-1.0, 0.0, 1.0], [-0.5, 0.5, -0.5]])  # additive, dominance
 IS_CERTAIN = np.array([mask in (1, 2, 4) for mask in range(8)])
@@ -167,7 +168,7 @@ class Cross(Panel):
             groups[self.reciprocal] = "female, reciprocal cross"
         if self.male is not None:
             groups[self.male] = "male"
-        return [pl.Series("X group", groups.tolist())]
+        return [pl.Series(X_GROUP, groups.tolist())]
 
     def subset(self, rows: Ints | None = None, variables: Ints | None = None) -> "Cross":
         who: Any = slice(None) if rows is None else rows

@@ -1,7 +1,7 @@
 """The Dataset: a table of traits or variables, and perhaps a panel of genotypes beside it."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from html import escape
@@ -11,13 +11,13 @@ import numpy as np
 import polars as pl
 
 from glmselect.arrays import Ints
-from glmselect.data.assembly import panel_of
+from glmselect.data.assembly import genotypes_among, panel_of
 from glmselect.data.genetic_map import GeneticMap
 from glmselect.data.joining import Labelled, join
 from glmselect.data.kinship import components
 from glmselect.data.panel import Matrix, Panel
 from glmselect.data.sparse import as_sparse_columns, is_sparse
-from glmselect.data.values import as_series, is_identifier, spell, tidy
+from glmselect.data.values import as_series, is_identifier, merged_spellings, spell, tidy
 from glmselect.errors import InputError, counted, listing, refuse_repeats, unknown
 from glmselect.job import Job
 
@@ -30,6 +30,8 @@ class Dataset:
     panel: Panel | None = None
     ids: pl.Series | None = None
     notes: tuple[str, ...] = ()
+    #: Every column's name in its original order, if a wide table's genotypes became the panel.
+    header: Sequence[str] = ()
     #: The path and options with which `read` made it. A changed copy has none.
     origin: tuple[str, dict[str, Any]] | None = field(default=None, init=False)
 
@@ -48,8 +50,19 @@ class Dataset:
 
     @property
     def names(self) -> list[str]:
-        """Every variable: the table's, then the panel's."""
-        return [*self.traits, *(self.panel.names if self.panel else ())]
+        """Every variable: in a wide table's own order, or else the table's and then the panel's."""
+        names = [*self.traits, *(self.panel.names if self.panel else ())]
+        rank = {name: place for place, name in enumerate(self.header)}
+        return sorted(names, key=lambda name: rank.get(name, len(rank))) if rank else names
+
+    @cached_property
+    def remarks(self) -> tuple[str, ...]:
+        """The `notes`, and any on levels that are taken for one."""
+        text = (
+            c for c in self.traits.values() if c.dtype == pl.String and not is_identifier(c.name)
+        )
+        merged = ((column.name, merged_spellings(column)) for column in text)
+        return (*self.notes, *(f"In {name}, {listing(each)}." for name, each in merged if each))
 
     def in_panel(self, name: str) -> bool:
         """Whether a variable is the panel's rather than the table's. Refuses an unknown name."""
@@ -66,7 +79,10 @@ class Dataset:
             name for name in dict.fromkeys(names) if name not in self.traits and name not in markers
         ]
         if absent:
-            raise InputError(f"The new data lacks {listing(absent)}, which the model needs.")
+            cure = " Components need both data sets at once: see `with_components`." * (
+                "PC1" in absent
+            )
+            raise InputError(f"The new data lacks {listing(absent)}, which the model needs.{cure}")
 
     def __getitem__(self, name: str) -> pl.Series:
         if self.in_panel(name) and self.panel:
@@ -75,6 +91,9 @@ class Dataset:
 
     def take(self, rows: Ints) -> "Dataset":
         """These rows, by position."""
+        rows = np.asarray(rows)
+        if rows.dtype.kind not in "iu" or ((rows < 0) | (rows >= self.n_rows)).any():
+            raise InputError(f"Rows are numbered from 0 to {self.n_rows - 1:,}.")
         return replace(
             self,
             table=self.table[rows] if self.table.width else self.table,
@@ -86,23 +105,24 @@ class Dataset:
         """A copy with more columns, each a vector or a polars expression over the table."""
         columns = dict(self.traits)
         for name, values in traits.items():
-            if isinstance(values, pl.Expr):
-                values = self.table.select(values).to_series()
-            columns[name] = self.vector(values, name)
+            if self.panel and name in self.panel.index:
+                raise InputError(f"{name!r} is already a marker. Choose another name.")
+            columns[name] = self.vector(self._evaluated(values), name).alias(name)
         return replace(self, table=pl.DataFrame(list(columns.values())))
 
     def join(self, traits: Any, id: str | None = None) -> "Dataset":
         """A copy with the columns of a frame, whose rows are matched by its column of IDs."""
-        other = in_memory(traits)
+        indexed = getattr(getattr(traits, "index", None), "name", None)
+        other = in_memory(traits.reset_index() if indexed else traits)
         names = [name for name in other.traits if is_identifier(name)] if id is None else [id]
-        if self.ids is None or len(names) != 1:
-            raise InputError(
-                "To join, this data needs IDs, and `id` must name those of the traits."
-            )
+        if self.ids is None:
+            raise InputError("This data has no IDs to join by. Read it with the option `id`.")
+        if len(names) != 1:
+            raise InputError("Name the traits' column of IDs with the option `id`.")
         ids = as_text(other[names[0]])
-        added = pl.DataFrame([c for name, c in other.traits.items() if name != names[0]])
+        added = pl.DataFrame([other[name] for name in other.names if name != names[0]])
         table, note = join(
-            Labelled("the data", self.ids, self.table), Labelled("The table", ids, added)
+            Labelled("the data", self.ids, self.table), Labelled("the new table", ids, added)
         )
         return replace(self, table=table, notes=(*self.notes, note))
 
@@ -119,9 +139,17 @@ class Dataset:
             np.flatnonzero(np.isin(self.map.chromosomes if self.map else [], names))
         )
 
+    def _evaluated(self, values: Any) -> Any:
+        if not isinstance(values, pl.Expr):
+            return values
+        markers = [self[name] for name in set(values.meta.root_names()) if self.in_panel(name)]
+        try:
+            return pl.DataFrame([*self.traits.values(), *markers]).select(values).to_series()
+        except pl.exceptions.PolarsError as error:
+            raise InputError(f"The expression cannot be evaluated: {error}") from None
+
     def _rows_of(self, individuals: Any) -> Ints:
-        if isinstance(individuals, pl.Expr):
-            individuals = self.table.select(individuals).to_series()
+        individuals = self._evaluated(individuals)
         chosen = as_series([individuals] if np.isscalar(individuals) else individuals, "id")
         if chosen.dtype == pl.Boolean:
             return self.vector(chosen, "individuals").arg_true().to_numpy().astype(np.int64)
@@ -206,7 +234,7 @@ class Dataset:
                 for name, column in self.traits.items()
             )
             lines.append(f"{'Traits' if self.map else 'Columns'}: {listing(columns, 20)}")
-        lines += [f"Note: {note}" for note in self.notes]
+        lines += [f"Note: {note}" for note in self.remarks]
         return "\n  ".join([f"Dataset of {counted(self.n_rows, 'row')}", *lines])
 
     def _repr_html_(self) -> str:
@@ -217,6 +245,15 @@ def as_text(ids: pl.Series) -> pl.Series:
     return pl.Series(ids.name, [None if id is None else spell(id) for id in ids], pl.String)
 
 
+def of_columns(columns: list[pl.Series]) -> Dataset:
+    """A table, whose genotypes are packed as a panel if it has very many."""
+    panel = genotypes_among(columns)
+    if panel is None:
+        return Dataset(pl.DataFrame(columns))
+    others = pl.DataFrame([column for column in columns if column.name not in panel.index])
+    return Dataset(others, panel, header=[column.name for column in columns])
+
+
 def in_memory(data: Any) -> Dataset:
     """A Dataset from a frame, a mapping of columns or a 2-D array."""
     if isinstance(data, Dataset):
@@ -224,7 +261,7 @@ def in_memory(data: Any) -> Dataset:
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     if isinstance(data, pl.DataFrame):
-        return Dataset(pl.DataFrame([tidy(column) for column in data.get_columns()]))
+        return of_columns([tidy(column) for column in data.get_columns()])
     pandas = sys.modules.get("pandas")
     if isinstance(data, Mapping) or (pandas and isinstance(data, pandas.DataFrame)):
         refuse_repeats(map(str, data), "column names")
@@ -232,7 +269,7 @@ def in_memory(data: Any) -> Dataset:
         if len({len(column) for column in columns}) > 1:
             lengths = listing(f"{column.name} has {len(column)}" for column in columns)
             raise InputError(f"The columns differ in length: {lengths}.")
-        return Dataset(pl.DataFrame(columns))
+        return of_columns(columns)
     return Dataset(panel=Matrix(as_matrix(data)))
 
 

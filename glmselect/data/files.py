@@ -19,6 +19,7 @@ from glmselect.errors import InputError, listing
 
 MAX_BYTES = 2 << 30  # of a file that is read whole or as text, after unpacking
 MAX_LINE = 1 << 26
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SAMPLE = 1 << 22  # bytes from which the encoding is judged
 #: What the standard library raises for a missing, damaged or encrypted file.
 UNREADABLE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, KeyError, ValueError)
@@ -118,9 +119,8 @@ class DataFile:
         with self.open() as stream:
             sample = stream.read(SAMPLE)
             sample = sample if len(sample) < SAMPLE else sample.rpartition(b"\n")[0] or sample
-            match = from_bytes(
-                sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
-            ).best()
+            matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=1)
+            match = min(matches, key=lambda each: each.encoding != "utf_8", default=None)
             if match is None or "\0" in str(match):
                 raise self._not_text()
             stream.seek(0)

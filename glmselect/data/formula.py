@@ -4,7 +4,7 @@ import ast
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,10 @@ import polars as pl
 
 from glmselect.arrays import Floats, Ints
 from glmselect.data import values
-from glmselect.data.columns import effect_of
+from glmselect.data.columns import Columns, effect_of
 from glmselect.data.dataset import Dataset
-from glmselect.data.terms import Effect
+from glmselect.data.design import TermDesign
+from glmselect.data.terms import Effect, Term
 from glmselect.errors import InputError
 
 CONTEXT = {"offset": lambda column: column, "sqrt": np.sqrt, "abs": np.abs, "log1p": np.log1p}
@@ -31,7 +32,7 @@ def _explained(formula: str) -> Iterator[None]:
     except DataMismatchWarning as error:
         cause = str(error).partition(" They are")[0].partition("}")
         raise InputError(
-            f"The new data has a level that the model has not seen. {cause[0]}{cause[1]}"
+            f"The data has a level that the model has not seen. {cause[0]}{cause[1]}"
         ) from None
     except InputError:
         raise
@@ -104,6 +105,8 @@ class Formula:
                     "For events out of trials, use the option `trials`."
                 )
             self.variables = _variables(self._right, data)
+            if set(self._left) & set(self._right):
+                raise InputError(f"The formula {text!r} has its response on both sides.")
 
     def response(self) -> str | pl.Series:
         """The response's column, or its values if it is an expression."""
@@ -130,8 +133,23 @@ class Formula:
             )
         spec = matrix.model_spec
         intercept = any(str(term) == "1" for term in spec.formula)
-        design = FormulaDesign(self.text, effects, spec, list(spec.column_names), intercept)
-        return design, _finite(np.asarray(matrix, float).T, design.all_names, rows)
+        in_panel = Columns.of(data, [name for name in self.variables if data.in_panel(name)], ())
+        coded = [
+            t
+            for t in TermDesign.of_variables(in_panel).covariates
+            if t.effects[0].coding == "additive"
+        ]
+        design = FormulaDesign(
+            self.text, effects, spec, list(spec.column_names), intercept, tuple(coded)
+        )
+        columns = _finite(np.asarray(matrix, float).T, design.all_names, rows)
+        if any(f.eval_method.value == "python" for term in self._right for f in term.factors):
+            few = np.arange(min(3, data.n_rows - 1))
+            with _explained(self.text):
+                again = spec.get_model_matrix(_frame(data, effects, few), context=CONTEXT)
+            if not np.allclose(np.asarray(again, float).T, columns[:, few]):
+                design = replace(design, by_row=False)
+        return design, columns
 
 
 def _complete(columns: list[pl.Series], n_rows: int) -> Ints:
@@ -158,6 +176,10 @@ class FormulaDesign:
     spec: Any = field(repr=False)
     all_names: list[str] = field()
     intercept: bool = field()
+    #: The variables that are markers, whose alleles must be realigned in new data.
+    markers: tuple[Term, ...] = ()
+    #: Whether each row's columns follow from that row alone.
+    by_row: bool = True
 
     @property
     def names(self) -> list[str]:
@@ -174,6 +196,17 @@ class FormulaDesign:
 
     def evaluate(self, data: Dataset) -> tuple[Floats, Floats | float]:
         data.require(self.variables)
+        if not self.by_row:
+            raise InputError(
+                f"The formula {self.formula!r} summarises a column, which new data would change. "
+                "Use center() or scale(), or make that a column first."
+            )
+        if markers := tuple(term for term in self.markers if data.in_panel(term.variables[0])):
+            aligned = TermDesign(markers, (), ()).evaluate(data)[0]
+            columns = [
+                pl.Series(t.variables[0], x, nan_to_null=True) for t, x in zip(markers, aligned)
+            ]
+            data = replace(data, table=pl.DataFrame([*data.traits.values(), *columns]))
         rows = _complete([data[effect.variable] for effect in self.effects], data.n_rows)
         matrix = np.full((len(self.all_names), data.n_rows), np.nan)
         with _explained(self.formula):

@@ -13,6 +13,8 @@ from glmselect.data.panel import Panel
 from glmselect.data.terms import Effect
 from glmselect.errors import InputError
 
+#: With this many columns of genotypes, a table holds them packed and not in its frame.
+MANY_SNPS = 1000
 UNSEEN = ("0", ".")  # PLINK's name for an allele that no one in the file carries
 
 
@@ -65,7 +67,7 @@ class Genotypes(Panel):
 
     def describe(self) -> list[str]:
         where = f" on {len(self.map.groups)} chromosomes" if self.map else ""
-        lines = [f"{len(self.names):,} SNPs{where}"]
+        lines = [f"{len(self.names):,} {'columns of genotypes' if self.tabular else 'SNPs'}{where}"]
         if self.alleles is not None and len(self.names):
             example = f"{self.alleles[0, 1]} for {self.names[0]}"
             lines.append(f"Genotypes count allele 1, the fifth column of the .bim ({example})")

@@ -48,7 +48,7 @@ def join(individuals: Labelled, traits: Labelled) -> tuple[pl.DataFrame, str]:
             and (columns[column.name].cast(pl.String) != new.cast(pl.String)).any()
         ):
             raise InputError(
-                f"{column.name!r} is in {traits.source} and in an earlier file, with other values. "
+                f"{column.name!r} is already a column, and {traits.source} has other values. "
                 "Rename one of them."
             )
         columns[column.name] = (

@@ -17,8 +17,9 @@ MISSING = ("", "na", "n/a", "#n/a", "nan", "<na>", "null", "-", "--", ".", "?", 
 MAX_LEVELS = 200
 
 _ID_WORD = re.compile(r"(?i:#?[fi]?id|(sample|subject|patient|mouse|animal|row)id|rownames?)")
-_ID_ENDING = re.compile(r".*([ _.-](?i:id)|[a-z](ID|Id))|(?i:unnamed: 0)")
-_NUMBER_LIKE = r"^[<>=~(+\-\u2212$€£\s]*[.,]?\d[\d\s.,']*([eE][-+]?\d+)?\s*[%$€£)]?$"
+_ID_ENDING = re.compile(r".*([ _.-](?i:id)|[a-z](ID|Id))|(?i:unnamed: 0)|__index_level_\d+__")
+_GENOTYPE = re.compile(r"(?i)(([a-z])[/|]?\2 ?)+")
+_NUMBER_LIKE = r"^[<>=~(+\-\u2212$€£\s]*[.,]?\d[\d\s.,']*([eE][-+]?\d+)?\s*[-%$€£)]?$"
 
 
 def is_identifier(name: str) -> bool:
@@ -59,12 +60,14 @@ def is_numeric(series: pl.Series) -> bool:
     return series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.Null)
 
 
+def check_name(name: str) -> None:
+    if name.startswith("^") and name.endswith("$"):  # polars takes it for a pattern
+        raise InputError(f"The name {name!r} may not start with ^ and end with $. Rename it.")
+
+
 def tidy(series: pl.Series) -> pl.Series:
     """A column with null for every missing value, and numeric if only those made it text."""
-    if series.name.startswith("^") and series.name.endswith("$"):  # polars takes it for a pattern
-        raise InputError(
-            f"The name {series.name!r} may not start with ^ and end with $. Rename it."
-        )
+    check_name(series.name)
     if series.dtype != pl.String:
         return series.set(series.is_nan(), None) if _has_nan(series) else series
     text = tidy_text(series)
@@ -136,13 +139,29 @@ def as_levels(series: pl.Series) -> tuple[pl.Series, tuple[str, ...]]:
     counts: Counter[str] = Counter(dict(text.drop_nulls().alias("level").value_counts().rows()))
     if isinstance(series.dtype, pl.Enum):
         return text, tuple(level for level in series.dtype.categories if level in counts)
+    usual = _usual_spellings(counts)
+    merged = text.replace(usual) if usual else text
+    return merged, tuple(sorted(counts.keys() - usual.keys(), key=_alphabetical))
+
+
+def _usual_spellings(counts: Counter[str]) -> dict[str, str]:
+    """The commonest spelling of each level that has several. In AA, Aa and aa, case matters."""
     usual: dict[str, str] = {}
     for level in sorted(counts, key=lambda level: (-counts[level], level)):
-        usual.setdefault(level.casefold(), level)
-    if len(usual) in (1, len(counts)):  # AA, Aa and aa are genotypes, not three spellings
-        return text, tuple(sorted(counts, key=_alphabetical))
-    merged = text.replace({level: usual[level.casefold()] for level in counts})
-    return merged, tuple(sorted(usual.values(), key=_alphabetical))
+        usual.setdefault(level if _GENOTYPE.fullmatch(level) else level.casefold(), level)
+    if len(usual) == 1:
+        return {}
+    return {level: usual[level.casefold()] for level in counts.keys() - usual.values()}
+
+
+def merged_spellings(series: pl.Series) -> list[str]:
+    """Which levels of a text column are read as which others, in words."""
+    if series.n_unique() > 2 * MAX_LEVELS:
+        return []
+    usual = _usual_spellings(
+        Counter(dict(series.drop_nulls().alias("level").value_counts().rows()))
+    )
+    return [f"{level!r} is read as {usual[level]!r}" for level in sorted(usual)]
 
 
 def _alphabetical(level: str) -> tuple[str, str]:

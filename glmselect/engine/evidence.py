@@ -64,7 +64,7 @@ class Evidence:
         path = PathProblem(problem, registry().resolve(Shrinkage, "lasso"), factors, job)
         top, room = path.largest(), min(max(problem.space.n // 10, 3), 60)
         solved = path.solve(top * np.geomspace(1, 0.01, 48), top, room)
-        owner = np.repeat(np.arange(len(columns)), columns.widths)
+        owner = columns.owners
         selector = Selector(problem, registry().resolve(Statistic, "robust"), job)
         objective = selector.objective(_Strong())
         model: Model = tuple(np.unique(owner[solved.columns[solved.coef[-1] != 0]]).tolist())

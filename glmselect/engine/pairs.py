@@ -55,7 +55,7 @@ class _Tiles:
 
     def __init__(self, candidates: Candidates, score: Floats, weight: Floats, keep: int) -> None:
         self._candidates, self._keep, columns = candidates, keep, candidates.columns
-        self._effect_of = np.repeat(np.arange(len(columns)), columns.widths)
+        self._effect_of = columns.owners
         mains, partners = (
             np.flatnonzero(np.isin(self._effect_of, effects))
             for effects in (candidates.mains, candidates.partners)

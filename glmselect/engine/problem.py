@@ -85,7 +85,7 @@ def pose(
         trials=question.get("trials"),
         required=[data[name] for name in covariates],
     )
-    notes = [*data.notes, *outcome.notes]
+    notes = [*data.remarks, *outcome.notes]
     taken = {*outcome.taken, *covariates, *column_names(data, question.get("exclude"), "exclude")}
     try:
         in_panel, effects = choose(outcome, question.get("candidates"), taken, categorical, notes)

@@ -163,7 +163,8 @@ def checked(component: Any, bases: Iterable[type[Any]]) -> type[Component]:
     bases = tuple(bases)
     if not set(bases).intersection(getattr(component, "__mro__", ())):
         wanted = " or ".join(base.__name__ for base in bases)
-        raise TypeError(f"{component!r} is not a subclass of {wanted}")
+        hint = ": give the class, not an instance" * isinstance(component, Component)
+        raise TypeError(f"{component!r} is not a subclass of {wanted}{hint}")
     if component.__abstractmethods__:
         lacking = listing(sorted(component.__abstractmethods__))
         raise TypeError(f"{component.__name__} lacks {lacking}")

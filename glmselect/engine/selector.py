@@ -13,7 +13,8 @@ from glmselect.engine.fitter import Fitter
 from glmselect.engine.objective import Objective
 from glmselect.engine.permutations import null_maxima
 from glmselect.engine.problem import Problem
-from glmselect.engine.structure import allow_for_structure, is_genome_wide, with_sex
+from glmselect.engine.sexes import with_sex
+from glmselect.engine.structure import allow_for_structure, is_genome_wide
 from glmselect.errors import InputError
 from glmselect.job import Job
 

@@ -13,9 +13,7 @@ from glmselect.arrays import Floats, Ints
 from glmselect.contracts.family import Family
 from glmselect.data import kinship
 from glmselect.data.candidates import Candidates
-from glmselect.data.values import as_levels
 from glmselect.engine.fitter import Fitter
-from glmselect.engine.problem import Problem
 from glmselect.engine.registry import registry
 from glmselect.engine.sweep import score_tests
 from glmselect.job import Job
@@ -27,7 +25,6 @@ from glmselect.numerics.screen import score_gains
 GENOME_WIDE = 1000  # markers, below which a median says little about inflation
 RANK = 800
 MEDIAN = 0.4549364  # of chi-square with one degree of freedom
-SEX_CHROMOSOMES = ("X", "Y", "CHRX", "CHRY", "23", "24")
 MOST_PILOTS = 12
 #: The likelihood ratio at which the random effect is kept (p = 0.05, on the boundary).
 EVIDENCE = 2.7
@@ -41,34 +38,19 @@ def is_genome_wide(candidates: Candidates) -> bool:
         return False
     if columns.panel.map is not None:
         return True
-    sample = columns.raw(np.arange(0, count, count // 16))
-    return bool((np.isin(sample, (-1, 0, 1, 2)) | np.isnan(sample)).all())
+    sample = columns.raw(np.linspace(0, count - 1, 50).astype(int))
+    return not columns.sparse and sum([_is_genotype(each[~np.isnan(each)]) for each in sample]) > 35
 
 
-def with_sex(problem: Problem, allow: bool) -> Regression:
-    """SNPs on a sex chromosome can stand in for sex. A cross has that in its base model already."""
-    data, columns = problem.regression, problem.candidates.columns
-    genetic_map, traits = columns.panel.map, problem.outcome.data.traits
-    if genetic_map is None or columns.panel.centred:
-        return data
-    linked = [
-        markers for name, markers in genetic_map.groups.items() if name.upper() in SEX_CHROMOSOMES
-    ]
-    if not linked or not np.isin(np.concatenate(linked), columns.panel_columns).any():
-        return data
-    known = [name for name in traits if name.lower() in ("sex", "gender")]
-    if not known or known[0] in problem.outcome.taken:
-        note = "Sex is unknown, so a difference between the sexes could pass for a locus on X or Y."
-        return replace(data, notes=(*data.notes, *[note] * (not known)))
-    wider, (sexes, levels) = data, as_levels(traits[known[0]])
-    for level in levels[:3]:
-        wider = wider.widened((sexes == level).fill_null(False).to_numpy().astype(float))
-    if wider is data:
-        return data
-    note = "The tests allow for sex, which could pass for a locus on X or Y. Estimates do not."
-    if not allow:
-        note = "Sex is no covariate, so a sex difference could pass for a locus on X or Y."
-    return replace(wider if allow else data, notes=(*data.notes, note))
+def _is_genotype(values: Floats) -> bool:
+    """Three values in any units, or doses that lie mostly near 0, 1 and 2."""
+    if len(np.unique(values[:500])) <= 3:
+        return True
+    return bool(
+        values.min() >= 0
+        and values.max() <= 2
+        and np.mean(abs(values - values.round()) < 0.1) > 0.6
+    )
 
 
 def inflation(fitter: Fitter) -> float:

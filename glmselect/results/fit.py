@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from glmselect.arrays import Floats
+from glmselect.data.cross import X_GROUP
 from glmselect.engine import inference
 from glmselect.engine.estimation import Estimation
 from glmselect.engine.inference import Scale, Test
@@ -83,9 +84,9 @@ class Fit(Predictive):
                 f"Separation: some rows are predicted perfectly by {listing(culprits)}, so maximum "
                 "likelihood is infinite. These are Firth's estimates, with profile intervals."
             )
-        if not estimation.basis.kept.all():
-            aliased = listing(np.array(predictor.names)[~estimation.basis.kept], 20)
-            remarks.append(f"Aliased with the columns before them, and left out: {aliased}.")
+        dropped = [predictor.names[at] for at in (~estimation.basis.kept).nonzero()[0]]
+        if aliased := [name for name in dropped if not name.startswith(f"{X_GROUP}[")]:
+            remarks.append(f"Aliased with earlier columns, and left out: {listing(aliased, 20)}.")
         return cls(
             predictor,
             estimation.coef,

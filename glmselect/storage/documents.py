@@ -131,6 +131,10 @@ def _plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {"type": "mapping", "items": _plain(list(value.items()))}
     if isinstance(value, Family):
+        if type(value) not in [entry.component for entry in registry().entries]:
+            raise InputError(
+                f"Pass {type(value).__name__} to `register` first, so that it can be loaded."
+            )
         return {"type": "family", "text": str(value)}
     if isinstance(value, FormulaDesign):
         return {"type": "formula"} | {k: _plain(v) for k, v in formula_fields(value).items()}

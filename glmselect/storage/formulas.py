@@ -64,11 +64,12 @@ def formula_fields(design: FormulaDesign) -> dict[str, Any]:
             if "categories" in state
         },
         "columns": design.all_names,
+        "markers": design.markers,
     }
 
 
 def formula_design(
-    formula: str, effects: Any, terms: Any, transforms: Any, levels: Any, columns: Any
+    formula: str, effects: Any, terms: Any, transforms: Any, levels: Any, columns: Any, markers: Any
 ) -> FormulaDesign:
     from formulaic import ModelSpec, SimpleFormula
     from formulaic.parser.types import Factor, Term
@@ -85,4 +86,5 @@ def formula_design(
         transform_state=transforms,
         encoder_state=encoders,
     )
-    return FormulaDesign(formula, effects, spec, list(columns), any(str(t) == "1" for t in parsed))
+    intercept = any(str(term) == "1" for term in parsed)
+    return FormulaDesign(formula, effects, spec, list(columns), intercept, markers)

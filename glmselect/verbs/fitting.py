@@ -30,6 +30,7 @@ def fit(
     family: str | Family | None = None,
     event: object = None,
     covariates: Names = None,
+    candidates: Names = None,
     exclude: Names = None,
     categorical: Names = None,
     offset: Any = None,
@@ -47,6 +48,7 @@ def fit(
         family: By default, judged from the response.
         event: Which of a binary response's two values is the event.
         covariates: Without a formula, the predictors. By default, every other column.
+        candidates: More of them: here the two words mean the same.
         exclude: Columns to leave out of that default, or out of a formula's ".".
         categorical: Numeric columns that are factors.
         offset: A column or vector that is added to the linear predictor.
@@ -58,6 +60,12 @@ def fit(
         level: The intervals' confidence.
     """
     table = as_dataset(data)
+    if candidates is not None:
+        covariates = [
+            name
+            for names in (covariates, candidates)
+            for name in column_names(table, names, "candidates")
+        ]
     factors = column_names(table, categorical, "categorical")
     left_out = column_names(table, exclude, "exclude")
     roles = {
@@ -87,7 +95,7 @@ def fit(
         raise _too_wide(len(columns) + intercept, len(outcome.y))
     predictor = Predictor(outcome.response, design, outcome.offset_name, intercept)
     estimation = estimate(outcome, columns, intercept)
-    notes = (*table.notes, *outcome.notes)
+    notes = (*table.remarks, *outcome.notes)
     result = Fit.of(estimation, predictor, notes, dispersion, intervals, level)
     options = {"dispersion": dispersion, "intervals": intervals, "categorical": categorical}
     result.settings = describe(roles | options | {"family": outcome.response.family})
@@ -120,7 +128,7 @@ def _plain(
         with np.errstate(invalid="ignore"):
             if np.isfinite((matrix @ np.ones(matrix.shape[1], np.float32)).sum()):
                 break
-        names = columns.variable_names(np.repeat(np.arange(len(columns)), columns.widths))
+        names = columns.variable_names(columns.owners)
         for column in np.flatnonzero(np.isinf(matrix).any(axis=1)):
             raise infinite(names[column], data[names[column]].to_numpy())
         gappy = dict.fromkeys(

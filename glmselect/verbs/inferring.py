@@ -20,7 +20,7 @@ from glmselect.results.fit import coefficient_table
 from glmselect.results.tables import Tests
 
 ADJUSTMENTS = ("holm", "bh", "westfall_young")
-MAX_COLUMNS = 25_000
+MAX_COLUMNS, MOST_CHECKED = 25_000, 4000
 
 
 def infer(
@@ -60,7 +60,9 @@ def infer(
         listed, chosen, untestable = _columns(problem, test)
         wanted = np.setdiff1d(np.intersect1d(listed, chosen), untestable)
         if not len(wanted):
-            raise InputError("Nothing can be tested: each variable is constant, or has a copy.")
+            raise InputError(
+                "Nothing can be tested: each variable is constant, or follows from others."
+            )
         evidence = Evidence(problem, chosen, np.searchsorted(chosen, wanted), level, job)
         found = inference.estimate(evidence)
     scales = evidence.standardiser.scales[evidence.tested]
@@ -91,9 +93,9 @@ def infer(
 
 
 def _columns(problem: Problem, test: Names) -> tuple[Ints, Ints, Ints]:
-    """The columns to report, those in the model, and those that have an exact copy."""
+    """The columns to report, those in the model, and those that others can stand in for."""
     candidates, columns = problem.candidates, problem.candidates.columns
-    owner = np.repeat(np.arange(len(columns)), columns.widths)
+    owner = columns.owners
     chosen = np.flatnonzero(candidates.usable[owner] & (columns.summary.spread > 0))
     if len(chosen) > MAX_COLUMNS:
         raise InputError(
@@ -109,7 +111,19 @@ def _columns(problem: Problem, test: Names) -> tuple[Ints, Ints, Ints]:
         for name in set(names).difference(variables):
             raise InputError(f"{name!r} is not a candidate, so it cannot be tested.")
         listed = listed[np.isin(variables, names)]
-    return listed, chosen, np.flatnonzero(np.isin(owner, list(candidates.ties)))
+    copied = np.flatnonzero(np.isin(owner, list(candidates.ties)))
+    return listed, chosen, np.union1d(copied, _dependent(problem, chosen))
+
+
+def _dependent(problem: Problem, chosen: Ints) -> Ints:
+    """The columns that are exact sums of others. With more columns than rows, all are."""
+    columns, base = problem.candidates.columns, problem.regression.base
+    if len(chosen) + len(base) > min(columns.n_rows, MOST_CHECKED):
+        return chosen[:0]
+    z = columns.deviations(chosen) / columns.summary.spread[chosen, None]
+    along = z @ base.T
+    sizes, directions = np.linalg.eigh(z @ z.T - along @ along.T / columns.n_rows)
+    return chosen[np.square(directions[:, sizes < 1e-10]).sum(axis=1) > 1e-8]
 
 
 def _adjusted(found: Estimates, how: str, seed: int) -> Floats:

@@ -1,5 +1,6 @@
 """The verb `scan`."""
 
+from numbers import Integral
 from os import PathLike
 from typing import Any, Unpack
 
@@ -62,8 +63,10 @@ def scan(
             `offset` and `weights`.
     """
     chosen: Statistic = registry().resolve(Statistic, statistic)
-    if top is not None and top < 1:
-        raise InputError(f"top must be at least 1, not {top}.")
+    if top is not None and not (isinstance(top, Integral) and top >= 1):
+        raise InputError(f"top must be a whole number, at least 1, not {top!r}.")
+    if exact is not None if pairs or interact_with else hierarchy:
+        raise InputError("`hierarchy` is for scans of pairs, and `exact` for the others.")
     with Job(progress, n_jobs, client, checkpoint) as job:
         problem = pose(
             as_dataset(data),

@@ -4,25 +4,21 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Unpack
 
 import numpy as np
-import polars as pl
 
-from glmselect.arrays import Floats, Ints
+from glmselect.arrays import Floats
 from glmselect.contracts.penalty import Penalty
 from glmselect.contracts.shrinkage import Shrinkage
-from glmselect.contracts.statistic import Statistic
-from glmselect.data.design import TermDesign
-from glmselect.data.terms import Term
 from glmselect.engine.loading import as_dataset
-from glmselect.engine.paths.solving import PathProblem, Solved
+from glmselect.engine.paths.criteria import criteria_along
+from glmselect.engine.paths.solving import PathProblem
 from glmselect.engine.paths.validation import check_measure, make_folds
 from glmselect.engine.problem import Problem, Question, column_names, describe, pose
 from glmselect.engine.registry import registry
-from glmselect.engine.selector import Selector
 from glmselect.errors import InputError, unknown
 from glmselect.job import Job
 from glmselect.progress import ProgressOption
+from glmselect.results.assembling import assemble
 from glmselect.results.path import Path
-from glmselect.results.predictor import Predictor
 
 
 def shrink(
@@ -38,7 +34,7 @@ def shrink(
     n_lambdas: int = 100,
     min_ratio: float | None = None,
     penalty_factors: Mapping[str, float] | Sequence[float] | Floats | None = None,
-    max_terms: int = 5000,
+    max_terms: int | None = 5000,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: ProgressOption = None,
@@ -81,17 +77,21 @@ def shrink(
         if folds is not None:
             check_measure(measure, problem.outcome, folds)
         path = PathProblem(problem, shrinkage, _factors(problem, penalty_factors), job)
-        top, wide = path.largest(), problem.space.n < problem.space.mains
+        top = path.largest()
         grid = _grid(
-            lambdas, top, n_lambdas, (0.01 if wide else 1e-4) if min_ratio is None else min_ratio
+            lambdas, top, n_lambdas, path.usual_ratio() if min_ratio is None else min_ratio
         )
-        solved = path.solve(grid, top, max_terms, folds, measure)
-        criteria = None if criterion is None else _criteria(problem, solved, criterion, seed, job)
+        solved = path.solve(
+            grid, top, len(path.store) if max_terms is None else max_terms, folds, measure
+        )
+        criteria = (
+            None if criterion is None else criteria_along(problem, solved, criterion, seed, job)
+        )
     settings = describe({**question, "max_terms": max_terms, "method": shrinkage})
     settings["family"] = str(problem.outcome.response.family)
     settings |= {"penalty": str(criterion)} if criterion else {}
     how = {} if folds is None else {"folds": int(folds.max()) + 1, "measure": measure, "rule": rule}
-    return _path(problem, solved, criteria, settings | how | {"seed": seed})
+    return assemble(problem, solved, criteria, settings | how | {"seed": seed})
 
 
 def _grid(lambdas: Any, top: float, count: int, ratio: float) -> Floats:
@@ -113,7 +113,7 @@ def _factors(problem: Problem, given: Any) -> Floats:
     columns = problem.candidates.columns
     if given is None:
         return np.ones(columns.widths.sum())
-    owners = columns.variable_names(np.repeat(np.arange(len(columns)), columns.widths))
+    owners = columns.variable_names(columns.owners)
     names = dict.fromkeys(owners)
     if not isinstance(given, Mapping):
         if np.shape(given) != (len(names),):
@@ -127,84 +127,3 @@ def _factors(problem: Problem, given: Any) -> Floats:
     if not (factors >= 0).all():
         raise InputError("Penalty factors cannot be negative or missing.")
     return factors / (np.where(np.isinf(factors), 1.0, factors).mean() or 1.0)
-
-
-def _effects_of(problem: Problem, columns: Ints) -> Ints:
-    return np.searchsorted(problem.candidates.columns.starts, columns, "right") - 1
-
-
-def _criteria(problem: Problem, solved: Solved, penalty: Penalty, seed: int, job: Job) -> Floats:
-    """The criterion of each lambda's variables, refitted without shrinkage."""
-    selector = Selector(problem, registry().resolve(Statistic, "robust"), job)
-    objective = selector.objective(penalty, seed=seed)
-    first = {copy: first for first, copies in problem.candidates.ties.items() for copy in copies}
-    effects = np.array([first.get(e, e) for e in _effects_of(problem, solved.columns).tolist()])
-    criteria = np.full(len(solved.coef), np.nan)
-    near: tuple[int, ...] = ()
-    for place, coef in enumerate(solved.coef):
-        model = tuple(np.unique(effects[coef != 0]).tolist())
-        if objective.allows(model):
-            criteria[place], near = objective.criteria([model], near)[0], model
-    if np.isnan(criteria).all():
-        raise InputError("Every lambda keeps too many variables for `penalty`. Add larger ones.")
-    return criteria
-
-
-def _path(
-    problem: Problem, solved: Solved, criteria: Floats | None, settings: dict[str, Any]
-) -> Path:
-    columns, covariates, outcome = problem.candidates.columns, problem.covariates, problem.outcome
-    effects = np.unique(_effects_of(problem, solved.columns))
-    whole = columns.layout(np.full(len(effects), -1), effects)[2]  # a factor has all its columns
-    coef = np.zeros((len(solved.lambdas), len(whole)))
-    coef[:, np.searchsorted(whole, solved.columns)] = solved.coef
-    design = TermDesign(
-        problem.covariate_terms,
-        tuple(Term((columns.effect(effect),)) for effect in effects.tolist()),
-        tuple(columns.summary.mean[whole].tolist()),
-        columns.positions,
-    )
-    names, places = _in_data_order(problem, whole)
-    spreads = np.concatenate([covariates.summary.spread, columns.summary.spread[whole]])
-    lambdas, notes = solved.lambdas, [*problem.notes, *solved.notes]
-    curve: dict[str, Any] = {"lambda": lambdas, "size": np.count_nonzero(solved.coef, axis=1)}
-    if criteria is not None:
-        curve["criterion"] = criteria
-        picks = {"penalty": lambdas.item(np.flatnonzero(criteria == np.nanmin(criteria))[-1])}
-    elif solved.curve is not None:
-        curve |= {settings["measure"]: solved.curve.mean, "std_error": solved.curve.error}
-        picks = {"min": lambdas.item(solved.curve.best), "1se": lambdas.item(solved.curve.simplest)}
-        notes.append(
-            f"Lambda was chosen by {settings['folds']}-fold cross-validated {settings['measure']}."
-        )
-    else:
-        picks = {}
-        notes += ["Nothing chose among the lambdas, so the smallest is used."] * (len(lambdas) > 1)
-    return Path(
-        Predictor(outcome.response, design, outcome.offset_name),
-        lambdas,
-        np.hstack([solved.base, coef]),
-        spreads / np.sqrt(len(outcome.y)),
-        names,
-        places,
-        pl.DataFrame(curve, nan_to_null=True),
-        picks,
-        picks.get(settings.get("rule", "penalty"), lambdas.item(-1)),
-        len(outcome.y),
-        settings,
-        tuple(notes),
-    )
-
-
-def _in_data_order(problem: Problem, used: Ints) -> tuple[list[str], Ints]:
-    """Every column's name, and the places among them of the covariates' and the `used` ones."""
-    parts = problem.covariates, problem.candidates.columns
-    names = [name for part in parts for name in part.column_names()]
-    first = int(parts[0].widths.sum())
-    places = np.concatenate([np.arange(first), first + used])
-    if not first and (parts[1].variables >= 0).all():
-        return names, places
-    rank = {name: place for place, name in enumerate(problem.outcome.data.names)}
-    owners = [n for c in parts for n in c.variable_names(np.repeat(np.arange(len(c)), c.widths))]
-    order = np.argsort([rank.get(name, -1) for name in owners], kind="stable")
-    return [names[place] for place in order.tolist()], np.argsort(order)[places]

@@ -67,7 +67,14 @@ class Analysis(App):
     def _offer(self, data: Dataset) -> None:
         """Fill the menus with this data's columns."""
         trait, given = self.controls["trait"], self._source.response
-        names = [name for name in data.traits if not values.is_identifier(name)][:MOST_TRAITS]
+        # In a wide table a binary trait is packed with the SNPs, and stands at one end of them.
+        ends = [*data.header[:10], *data.header[-10:]]
+        every = (
+            name
+            for name in dict.fromkeys([*data.traits, *ends])
+            if name in data.traits or name in getattr(data.panel, "index", ())
+        )
+        names = [name for name in every if not values.is_identifier(name)][:MOST_TRAITS]
         covariates = (
             [self._covariates] if isinstance(self._covariates, str) else list(self._covariates)
         )

@@ -44,6 +44,8 @@ class Call:
 def _value(argument: Any) -> Any:
     if isinstance(argument, Call):
         return argument()
+    if isinstance(argument, list):
+        return list(map(_value, argument))
     return argument.value if isinstance(argument, Named) else argument
 
 

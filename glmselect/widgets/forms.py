@@ -9,8 +9,10 @@ import ipywidgets as w
 from glmselect.contracts.component import Option
 from glmselect.contracts.hookspecs import KINDS
 from glmselect.engine.registry import registry
+from glmselect.engine.response import as_family
+from glmselect.widgets.calls import Named
 
-AUTOMATIC = "automatic"
+AUTOMATIC, GIVEN = "automatic", "as given"
 
 
 def control(kind: Any, description: str, **settings: Any) -> Any:
@@ -48,20 +50,30 @@ class Picker(w.VBox):  # type: ignore[misc]
         optional: bool = False,
     ) -> None:
         self._kind, self._changed = kind, changed
-        found = registry().names(kind)
-        instance = None if start is None else registry().resolve(_base(kind), start)
-        name = next(
-            (n for n, entry in found.items() if entry.component is type(instance)), AUTOMATIC
-        )
-        self.menu = control(
-            w.Dropdown,
-            title or kind.capitalize(),
-            options=[AUTOMATIC] * optional + list(found),
-            value=name,
-        )
+        self._names = [AUTOMATIC] * optional + names_of(kind)
+        self.menu = control(w.Dropdown, title or kind.capitalize(), options=self._names)
         self.fields: dict[str, Any] = {}
         super().__init__()
-        self._rebuild(instance)
+        self._set(start)
+
+    def _set(self, component: Any) -> None:
+        """An instance that no plugin has registered joins the menu as it is."""
+        if component is not None:
+            base = next(base for base in KINDS.values() if base.kind == self._kind)
+            component = (
+                as_family(component)
+                if self._kind == "family"
+                else registry().resolve(base, component)
+            )
+        known = (
+            n
+            for n, entry in registry().names(self._kind).items()
+            if entry.component is type(component)
+        )
+        self._given, name = component, AUTOMATIC if component is None else next(known, GIVEN)
+        self.menu.options = self._names + [name] * (name not in self._names)
+        self.menu.value = name
+        self._rebuild(component)
         self.menu.observe(self._chosen, "value")
 
     def _chosen(self, change: Any) -> None:
@@ -82,8 +94,10 @@ class Picker(w.VBox):  # type: ignore[misc]
         self.children = [self.menu, *self.fields.values()]
 
     @property
-    def value(self) -> str | None:
+    def value(self) -> str | Named | None:
         """The text that names the component, such as 'mbic(mains=4)'."""
+        if self.menu.value == GIVEN:
+            return Named(self._given, repr(self._given))
         if self.menu.value == AUTOMATIC:
             return None
         values = ((each, _read(each, self.fields[each.name].value)) for each in self._options)
@@ -92,15 +106,19 @@ class Picker(w.VBox):  # type: ignore[misc]
         )
         return f"{self.menu.value}({changed})" if changed else str(self.menu.value)
 
-
-def _base(kind: str) -> type:
-    return next(base for base in KINDS.values() if base.kind == kind)
+    @value.setter
+    def value(self, component: Any) -> None:
+        self.menu.unobserve(self._chosen, "value")
+        self._set(component)
+        self._changed(None)
 
 
 def _field(option: Option, value: Any) -> Any:
     above, below = option.bounds
     look = {"tooltip": option.help, "layout": {"width": "auto", "margin": "0 2px 0 18px"}}
     look["style"] = {"description_width": "80px"}
+    if option.choices:
+        return control(w.Dropdown, option.name, options=option.choices, value=value, **look)
     if option.type is bool:
         return control(w.Checkbox, option.name, value=value is True, **look)
     if option.type is float and isinstance(value, int | float) and not option.optional:

@@ -103,7 +103,7 @@ class Runner:
                     self._idle.set()
         except Superseded:
             pass
-        except Exception as error:
+        except BaseException as error:  # a panic or a plugin's exit must not end this thread
             with self._lock:
                 if ticket == self._latest:
                     self.stop(explain(error), error=True)
@@ -119,7 +119,7 @@ class Runner:
         self._message.value = alert(message) if error else escape(message)
 
 
-def explain(error: Exception) -> str:
+def explain(error: BaseException) -> str:
     return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
 
 

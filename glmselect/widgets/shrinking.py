@@ -5,6 +5,7 @@ from typing import Any
 import ipywidgets as w
 import numpy as np
 
+from glmselect.engine.problem import Question
 from glmselect.results.path import Path
 from glmselect.widgets.analysis import Analysis, verb
 from glmselect.widgets.app import Plan, View, picture
@@ -12,19 +13,6 @@ from glmselect.widgets.calls import Named
 from glmselect.widgets.forms import Picker, control
 from glmselect.widgets.runner import Report
 from glmselect.widgets.source import Source
-
-#: The options of `shrink` that `infer` has too.
-SHARED = (
-    "family",
-    "event",
-    "covariates",
-    "candidates",
-    "exclude",
-    "categorical",
-    "offset",
-    "weights",
-    "trials",
-)
 
 
 class ShrinkageExplorer(Analysis):
@@ -39,7 +27,9 @@ class ShrinkageExplorer(Analysis):
                 w.IntSlider, "\u03bb", max=99, readout=False, tooltip="Smaller to the right"
             ),
             "threshold": control(w.FloatSlider, "Threshold", value=0.5, max=1, step=0.01),
-            "inference": Picker("inference", "lasso", self.update, "P-values by"),
+            "inference": Picker(
+                "inference", options.pop("inference", "lasso"), self.update, "P-values by"
+            ),
         }
         own["place"].observe(self._by_hand, "value")
         super().__init__(source, options, own, ["Path", "Validation", "Classes", "P-values"])
@@ -64,7 +54,7 @@ class ShrinkageExplorer(Analysis):
             )
             return (
                 (path.at(choice), f".at({choice!r})")
-                if path.picks or rule == "by hand"
+                if rule in path.picks or rule == "by hand"
                 else (path, "")
             )
 
@@ -76,7 +66,9 @@ class ShrinkageExplorer(Analysis):
             return picture(assessment) + warning + assessment._repr_html_()
 
         def p_values(_: Path, report: Report) -> str:
-            shared = {name: value for name, value in question.items() if name in SHARED}
+            shared = {
+                name: value for name, value in question.items() if name in Question.__annotations__
+            }
             tests = self.answer(verb("infer", data, trait, method=method, **shared), report)
             return picture(tests) + tests._repr_html_()
 

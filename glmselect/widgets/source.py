@@ -32,7 +32,8 @@ class Source:
             for name, value in names.items()
             if name.isidentifier() and not name.startswith("_") and not keyword.iskeyword(name)
         }
-        self.response = response if response is None else self.literal(response, "y")
+        plain = response is None or isinstance(response, str)
+        self.response = response if plain else Named(response, self._names.get(id(response), "y"))
         self.wanted: Call | Named | None = None
         if isinstance(data, str | PathLike):
             self.wanted = Call("read", (fspath(data),))

@@ -53,7 +53,7 @@ def line(scenario, method, power, fdr, mr, error):
 
 
 def beside_rqtl(count):
-    """R/qtl gives each locus of a pair a main effect too. Those are not counted against it."""
+    """R/qtl gives each locus of a pair a main effect too. It is scored both ways."""
     samples = [slides().draw(seed).data for seed in range(count)]
     truth = [tuple(gene.place for gene in genes) for genes in slides().truth]
     inputs = {"g": [data.panel.calls.T for data in samples], "y": [data["y"] for data in samples]}
@@ -71,10 +71,11 @@ def beside_rqtl(count):
             len(t) == 1 and t[0] in paired and score([f], truth, 10).false_positives
             for t, f in zip(terms, findings)
         ]
-        scores.append(score([f for f, free in zip(findings, excused) if not free], truth, 10))
-    if scores:
-        power, fdr, mr = np.array([(each.power, each.fdr, each.mr) for each in scores]).T
-        name = f"R/qtl `stepwiseqtl`, {count} replicates"
+        lenient = [finding for finding, free in zip(findings, excused) if not free]
+        scores.append([score(each, truth, 10) for each in (findings, lenient)])
+    for how, some in zip(("every term", "main effects of pairs excused"), zip(*scores)):
+        power, fdr, mr = np.array([(each.power, each.fdr, each.mr) for each in some]).T
+        name = f"R/qtl, {count} replicates, {how}"
         line(
             "The slides', binary", name, power.mean(), fdr.mean(), mr.mean(), mr.std() / count**0.5
         )

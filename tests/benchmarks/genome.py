@@ -21,9 +21,11 @@ def simulate(prefix, n, p, effects, size, missing=0.0):
     rng, eta, step = np.random.default_rng(0), np.zeros(n), min(p, 5000)
     true = np.linspace(25, p, effects, endpoint=False).astype(int)
 
+    first = gs.simulate.SNPs(n=n, p=step).genotypes(rng)[0].panel.array.T
+
     def blocks():
         for start in range(0, p, step):
-            counts = gs.simulate.SNPs(n=n, p=step).genotypes(rng)[0].panel.array.T
+            counts = first.take(rng.permutation(n), axis=1)  # the same linkage, in other people
             for x in counts[true[(true >= start) & (true < start + step)] - start]:
                 eta[:] += size * (x - x.mean()) / x.std()
             if missing:

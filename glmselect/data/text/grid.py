@@ -43,7 +43,11 @@ class Grid:
 
     def part(self, rows: Ints | slice = slice(None), columns: Ints | slice = slice(None)) -> "Grid":
         down, across = np.arange(self.height)[rows], np.arange(self.width)[columns]
-        if (len(down), len(across)) == (self.height, self.width):
+        if (
+            isinstance(rows, slice)
+            and isinstance(columns, slice)
+            and len(down) * len(across) == len(self.cells)
+        ):
             return self
         cells = self.cells.gather((down[:, None] * self.width + across).ravel())
         return replace(self, stored=cells, width=max(len(across), 1), lines=self.lines[down])
@@ -110,6 +114,7 @@ class Grid:
         numbers[declared], is_text[declared] = np.nan, False
         columns, textual = [], np.asarray(is_text.any(axis=0))
         for place, (name, column) in enumerate(zip(names, np.ascontiguousarray(numbers.T))):
+            values.check_name(name)
             series = pl.Series(name, column, nan_to_null=True)
             labels = name == id or values.is_identifier(name)
             if textual[place] or labels:
@@ -119,6 +124,9 @@ class Grid:
                     # Spell the numbers plainly, so that a message can point at the true culprit.
                     text = text.zip_with(series.is_null(), series.cast(pl.String))
                 series = values.tidy_text(text)
+                words = series.str.to_lowercase()
+                if not labels and words.is_in(["true", "false"]).all():
+                    series = words == "true"
             elif np.all((column == np.floor(column)) & (np.abs(column) < 2**53) | np.isnan(column)):
                 series = series.cast(pl.Int64)
             columns.append(series)

@@ -67,7 +67,14 @@ def _separator(head: list[str]) -> str:
 
 
 def _kept(rows: Rows) -> Iterator[tuple[int, list[str]]]:
-    return (row for row in rows if "".join(row[1]).strip() and not _is_comment(row[1][0]))
+    """Without blank rows and comments. A row as long as the one before it is no comment."""
+    width = 0
+    for line, cells in rows:
+        if "".join(cells).strip() and (
+            not _is_comment(cells[0]) or (len(cells) == width and "".join(cells[1:]).strip())
+        ):
+            width = len(cells)
+            yield line, cells
 
 
 def _is_comment(first_cell: str) -> bool:
@@ -151,9 +158,11 @@ def _coded(
     texts = list(header.cells)
     places: list[Ints] = [np.arange(width, dtype=np.int32)]
     for number, line in lines:
-        if number <= header.line or _is_comment(line) or not line.strip(SEPARATORS + '"\n'):
+        if number <= header.line or not line.strip(SEPARATORS + '"\n'):
             continue
         codes, columns, others = coder.cut(line)
+        if len(codes) < width and _is_comment(line):
+            continue
         if len(codes) < width or (len(codes) > width and not np.isin(codes[width:], blank).all()):
             raise _misfit(name, number, len(codes), width)
         content += codes[:width].data

@@ -16,6 +16,7 @@ from glmselect.engine.problem import Problem
 from glmselect.errors import InputError
 from glmselect.job import Job
 from glmselect.numerics.linear import whiten
+from glmselect.numerics.separation import runaway_directions
 
 #: Ridge never reaches zero. As in glmnet, it starts where an elastic net of this share would.
 LEAST_SLOPE = 1e-3
@@ -41,7 +42,7 @@ class PathProblem:
         columns = candidates.columns
         usable = (columns.summary.spread > 0) & np.isfinite(factors)
         if not shrinkage.ridge(1.0) and (factors == factors[0]).all():
-            usable &= np.repeat(candidates.usable, columns.widths)  # the lasso needs but one copy
+            usable &= candidates.usable[columns.owners]  # the lasso needs but one copy
         self._free = np.flatnonzero(usable & (factors == 0))
         chosen = np.flatnonzero(usable & (factors > 0))
         if not len(chosen):
@@ -76,7 +77,18 @@ class PathProblem:
             gradient = self.store.dot(score, self.job)[0]
         nudge = 1 + 10 * np.finfo(source.dtype).eps
         top = np.max(np.abs(gradient) / self._factors) / max(self._slope, LEAST_SLOPE)
-        return max(float(top) * float(nudge), 1e-100)
+        return max(float(top) * float(nudge) / (1.0 if self._slope else self._unit()), 1e-100)
+
+    def _unit(self) -> float:
+        """The response's own scale, if it has one. A slope is in its units, but a ridge is not."""
+        scaled = self.problem.outcome.response.family.has_scale
+        return float(np.sqrt(2 * self._whole.start.loss)) or 1.0 if scaled else 1.0
+
+    def usual_ratio(self) -> float:
+        """The last lambda over the first: low enough for a mixture's ridge to let go as well."""
+        ratio = 0.01 if len(self.problem.outcome.y) < len(self.standardiser.chosen) else 1e-4
+        mixed = self._slope and self.shrinkage.ridge(1.0)
+        return ratio / max(self._unit() / 10, 1.0) if mixed else ratio
 
     def solve(
         self,
@@ -89,6 +101,12 @@ class PathProblem:
         outcome, notes = self.problem.outcome, []
         labels = range(0 if folds is None else folds.max() + 1)
         descents = [self._whole, *(self._descent(outcome.weights * (folds != f)) for f in labels)]
+        whole = self._whole.regression
+        if len(runaway_directions(whole, whole.information(whole.base_fit.weight))):
+            notes.append(
+                "Separation: the unpenalised variables predict some rows perfectly, so their own "
+                "estimates are arbitrarily large. Group their rare levels, or penalise them."
+            )
         strengths, places = ladder(top, lambdas)
         count = follow(descents, strengths, len(self.store) if self._rotation else most, self.job)
         if count <= places[0]:

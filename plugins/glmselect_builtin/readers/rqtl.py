@@ -66,6 +66,12 @@ def _upright(grid: Grid) -> Grid | None:
         return grid
     if grid.width > 3 and _is_cross(grid.part(slice(3000), slice(30)).transposed()):
         return grid.transposed()
+    second = grid.part(slice(1, 2)).cells != ""
+    markers = second.arg_true()
+    if 0 < len(markers) < grid.width and second[: len(markers)].all():  # the traits come last
+        order = np.roll(np.arange(grid.width), -len(markers))
+        if _is_cross(grid.part(slice(30), order[:3000])):
+            return grid.part(columns=order)
     return None
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glmselect.plugin import (
+    MANY_SNPS,
     MISSING,
     DataFile,
     Dataset,
@@ -12,6 +13,7 @@ from glmselect.plugin import (
     Grid,
     InputError,
     PackedSource,
+    of_columns,
     pack,
     refuse_repeats,
 )
@@ -24,9 +26,6 @@ from glmselect_builtin.readers.cells import (
     upright,
 )
 from glmselect_builtin.readers.crosses import chunks
-
-#: With this many columns of genotypes, they are packed instead of joining the frame.
-MANY_SNPS = 1000
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,8 @@ class Table(TextOptions):
     def read(self, file: DataFile) -> Dataset:
         if file.suffix in PARQUET:
             table = read_parquet(file)
-            return self.with_traits(file, table, id_column(table.columns, file))
+            data = self.with_traits(file, table, id_column(table.columns, file))
+            return replace(of_columns(data.table.get_columns()), ids=data.ids, notes=data.notes)
         grid = upright(file.grid)
         if grid.height < 2:
             raise InputError(f"{file.name} has a header but no rows of data.")
@@ -52,8 +52,8 @@ class Table(TextOptions):
             raise InputError(f"{file.name} has no header. Add a first line that names the columns.")
         header, body = named(grid.row(0)), grid.part(slice(1, None))
         for lowest in (0, -1, 1) if grid.width > MANY_SNPS else ():
-            if data := self._with_genotypes(file, header, body, lowest):
-                return data
+            if packed := self._with_genotypes(file, header, body, lowest):
+                return packed
         return self.labelled(file, header, body)
 
     def _with_genotypes(
@@ -83,4 +83,4 @@ class Table(TextOptions):
         data = self.labelled(
             file, [header[at] for at in others.tolist()], body.part(columns=others)
         )
-        return replace(data, panel=panel)
+        return replace(data, panel=panel, header=header)
