@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glmselect.arrays import Floats, Ints
-from glmselect.data.sources import ColumnSource, Multiplier, Summary
+from glmselect.data.sources import ColumnSource, Multiplier, Summary, in_single_precision
 from glmselect.job import Job
 from glmselect.numerics.packed import Bytes, tally
-from glmselect.numerics.tiles import decode, packed_products
+from glmselect.numerics.tiles import aligned, decode, packed_products
 
 COPIES = np.array([2, np.nan, 1, 0])  # of the counted allele, for each code
 MISSING = 3  # in an array of counts that is to be packed
@@ -116,15 +116,14 @@ class PackedSource(ColumnSource):
 
     def multiplier(self, vectors: Floats, weights: Floats | None) -> Multiplier:
         """Sums are in single precision, in runs short enough to keep six digits."""
-        stacked = vectors if weights is None else np.vstack([vectors, weights])
-        sizes = np.abs(stacked).max(axis=1, keepdims=True) + 1e-300
-        planes = np.zeros((len(stacked), 4 * self._width), np.float32)
-        planes[:, self._places] = stacked / sizes
+        single, sizes = in_single_precision(vectors, weights)
+        planes = aligned((len(single), 4 * self._width))
+        planes[:, self._places] = single
         step = max(4, BUFFER_CELLS // planes.shape[1] // 4 * 4)
 
         def multiply(columns: Ints) -> tuple[Floats, Floats]:
             snps, values = self.snps[columns], self._deviations(columns).astype(np.float32)
-            buffer = np.empty((step, planes.shape[1]), np.float32)
+            buffer = aligned((step, planes.shape[1]))
             out = np.zeros((len(planes), len(columns)))
             packed_products(self._packed, snps, values, planes, len(vectors), buffer, out)
             out *= sizes

@@ -12,6 +12,7 @@ from glmselect.arrays import Floats, Ints
 from glmselect.job import Job
 
 BLOCK_CELLS = 1 << 18  # a block and its working copy stay in the processor's cache
+KEPT_CELLS = 2_000_000, 50_000_000
 
 
 class Summary(NamedTuple):
@@ -100,6 +101,13 @@ class ColumnSource(ABC):
         return multiply
 
 
+def in_single_precision(vectors: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
+    """The vectors and any weights as rows that cannot overflow, and what each was divided by."""
+    stacked = vectors if weights is None else np.vstack([vectors, weights])
+    sizes = np.abs(stacked).max(axis=1, keepdims=True) + 1e-300
+    return (stacked / sizes).astype(np.float32), sizes
+
+
 def summarised(
     mean: Floats, spread: Floats, missing: Ints, by_row: Ints, projected: Floats
 ) -> Summary:
@@ -116,18 +124,38 @@ def probes(n_rows: int) -> Floats:
 
 
 class ArraySource(ColumnSource):
-    """The columns of a rows x columns array of any numeric type, which is never copied whole."""
+    """The columns of a rows x columns array of any numeric type, in any order."""
 
     def __init__(self, values: NDArray[Any], columns: Ints | None = None) -> None:
         self._values = values
         self._columns = np.arange(values.shape[1]) if columns is None else columns
         self.n_rows, self.n_columns = len(values), len(self._columns)
+        self._scaled: dict[int, Floats] = {}
 
     def take(self, columns: Ints) -> NDArray[Any]:
         chosen = self._columns[columns]
         if len(chosen) > 1 and (chosen[1:] - chosen[:-1] == 1).all():
             return self._values[:, chosen[0] : chosen[-1] + 1].T
         return self._values[:, chosen].T
+
+    def multiplier(self, vectors: Floats, weights: Floats | None) -> Multiplier:
+        """An array of middling size is kept in single precision, as passes over it come in runs."""
+        if not KEPT_CELLS[0] < self.n_rows * self.n_columns < KEPT_CELLS[1]:
+            return super().multiplier(vectors, weights)
+        single, sizes = in_single_precision(vectors, weights)
+
+        def multiply(columns: Ints) -> tuple[Floats, Floats]:
+            spread = self.summary.spread[columns]
+            if (block := self._scaled.get(columns.item(0))) is None:
+                block = self.centred(columns)
+                block *= 1 / np.where(spread > 0, spread, np.inf)[:, None]
+                block = self._scaled[columns.item(0)] = block.astype(np.float32)
+            products = single[: len(vectors)] @ block.T * sizes[: len(vectors)] * spread
+            if weights is None:
+                return products, np.empty(0)
+            return products, np.square(block) @ single[-1] * sizes[-1] * spread**2
+
+        return multiply
 
     def subset(self, columns: Ints) -> "ArraySource":
         return ArraySource(self._values, self._columns[columns])

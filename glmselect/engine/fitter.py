@@ -74,6 +74,7 @@ class Fitter:
         self._products: dict[int, Floats] = {}
         self._outside: list[Outside] | None = None
         self.unconverged: set[Model] = set()
+        self._keep = min(KEEP, max(KEEP // 4, SMALL // len(regression.y)))  # tall columns cost more
         self.notes = list(regression.notes)
 
     @cached_property
@@ -175,7 +176,7 @@ class Fitter:
 
     def _fill_pool(self) -> list[Outside]:
         candidates = self.candidates
-        room = max(KEEP, SMALL // len(self.regression.y))
+        room = max(self._keep, SMALL // len(self.regression.y))
         if self.count <= room:
             self.pool.add(candidates.everything())
             return []
@@ -191,15 +192,15 @@ class Fitter:
             columns, state = self._state(model)
             candidates, whitening = self.candidates, self.regression.whitening
             if outside.pairs:
-                leaders = sweep_pairs(candidates, state, whitening, KEEP, self.job)
+                leaders = sweep_pairs(candidates, state, whitening, self._keep, self.job)
             elif model:
                 if not final and len(candidates.mains) * len(state.score) > HUGE:
                     outside.rough.add(model)
                     columns = columns[:1]
                 scores = tests_at(candidates.columns, columns, state, whitening, self.job)
-                leaders = leading_mains(candidates, scores, KEEP)
+                leaders = leading_mains(candidates, scores, self._keep)
             else:
-                leaders = leading_mains(candidates, self.marginal, KEEP)
+                leaders = leading_mains(candidates, self.marginal, self._keep)
             outside.passes[model] = _residuals(state), leaders.threshold
             self.pool.add(np.sort(leaders.terms))
 

@@ -77,6 +77,7 @@ def descend(
                 for m in range(len(coef)):
                     gradient[m] -= change * row[m]
         total += fall
+        tolerance = max(tolerance, 1e-4 * total)  # the caller will look again anyway
         # Falls shrink geometrically, which says how much all the later ones would add up to.
         if fall < 1e-3 * tolerance or (
             fall < before and fall * before < tolerance * (before - fall)

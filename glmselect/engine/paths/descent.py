@@ -12,9 +12,9 @@ from glmselect.numerics.coordinates import combine, project
 from glmselect.numerics.irls import Regression
 
 MAX_STEPS = 300
-#: Steps stop when they promise less than this share of the base model's deviance, for columns
-#: held in each precision. The step is still taken, so the error left is far smaller.
-TOLERANCES = {"float64": 1e-12, "float32": 3e-7}
+#: Steps stop when they promise less than this share of the base model's deviance: in a small
+#: problem, a middling one, and one in single precision. The step is still taken, so less is left.
+TOLERANCES, SMALL_CELLS = (1e-12, 1e-8, 3e-7), 50_000
 
 
 class Point(NamedTuple):
@@ -44,7 +44,8 @@ class Descent:
         self.start = Point(np.inf, fit.coef, np.empty(0), -fit.loglik)
         self.points: list[Point] = []
         noise = np.square(fit.score).sum() / max(fit.weight @ regression.weights, 1e-300)
-        self.tolerance = TOLERANCES[store.rows.dtype.name] * float(noise) + 1e-300
+        size = 2 if store.rows.dtype == np.float32 else len(store) * len(fit.eta) > SMALL_CELLS
+        self.tolerance = TOLERANCES[size] * float(noise) + 1e-300
         self._held = np.flatnonzero(regression.weights == 0)
         self._model = Quadratic(regression.base, fit.weight, store.rows.dtype)
         self._gradient: Floats = np.empty(0)

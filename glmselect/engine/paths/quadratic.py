@@ -89,8 +89,13 @@ class Quadratic:
         jitter = 100 * np.finfo(self._gram.dtype).eps * np.eye(len(b))
         change = np.linalg.solve(hessian + jitter, pull)
         crossing = (change * b < 0) & (slopes[active] > 0)
-        change *= np.min(-b[crossing] / change[crossing], initial=1.0)
-        fall = float(change @ (pull - 0.5 * hessian @ change))
+        # Either all stop when the first reaches zero, or each stops there on its own.
+        stopped = change * np.min(-b[crossing] / change[crossing], initial=1.0)
+        options = [
+            np.where(crossing & (abs(c) > abs(b)), -b, c) for c in (change, change / 4, stopped)
+        ]
+        falls = [float(each @ (pull - 0.5 * hessian @ each)) for each in options]
+        fall, change = max(falls), options[int(np.argmax(falls))]
         if not fall > 0:
             return 0.0
         coef[active] += change

@@ -121,7 +121,7 @@ def _fields(file: DataFile) -> pl.DataFrame:
         table = pl.read_csv(
             content, has_header=False, separator="\t", infer_schema=False, quote_char=None
         )
-    except pl.exceptions.PolarsError as error:
+    except (pl.exceptions.PolarsError, OSError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{file.name} needs six fields on every line ({cause}).") from None
     short = (
