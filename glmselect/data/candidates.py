@@ -10,7 +10,7 @@ from glmselect.data.columns import Columns
 from glmselect.data.terms import Term
 from glmselect.errors import InputError, counted, listing
 
-PAIR_ROWS_PER_SECOND = 6e10
+PAIR_ROWS_PER_SECOND = 3e10
 
 
 class Candidates:

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -104,3 +105,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         for n, p in ((5000, 200_000), (10_000, 1_000_000)):
             scaling(folder, n, p)
+        simulate(f"{folder}/many", 5000, 15_000, 5, 0.25)
+        work = partial(gs.scan, read(f"{folder}/many"), "y", pairs=True, n_jobs=1)
+        print(f"Pairs x rows a second: {15_000**2 / 2 * 5000 / best(work, 1, False)[0]:.2g}")
