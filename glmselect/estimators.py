@@ -90,8 +90,7 @@ class _Shrinking(_Model):
         if isinstance(self.cv, int):
             options["cv"] = min(self.cv, len(y))
         path = shrink(data, y, **options)
-        place = int(np.abs(path.lambdas - path.chosen).argmin())
-        self.coef_, self.intercept_ = path.coefs[place], path.intercepts[place]
+        self.coef_, self.intercept_ = path.coefs[path.nearest], path.intercepts[path.nearest]
         return path
 
 

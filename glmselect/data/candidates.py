@@ -33,6 +33,11 @@ class Candidates:
         self.partners = np.flatnonzero(self.usable & covariate)
 
     @cached_property
+    def originals(self) -> dict[int, int]:
+        """For each copy that was set aside, the effect that stands for it."""
+        return {copy: first for first, copies in self.ties.items() for copy in copies}
+
+    @cached_property
     def n_pairs(self) -> int:
         count = len(self.mains)
         pairs = count * len(self.partners)

@@ -112,7 +112,8 @@ class Evidence:
                 f"Maximum likelihood cannot fit {len(self.chosen):,} columns to "
                 f"{problem.space.n:,} rows. Use the method 'lasso' or 'ridge'."
             )
-        exact = self.standardiser.fill(np.arange(len(self.chosen)), np.empty(self._columns.shape))
+        count = len(self.chosen)
+        exact = self.standardiser.fill(np.arange(count), np.empty((count, problem.space.n)))
         fit = estimate(problem.outcome, np.vstack([problem.covariate_values, exact]))
         if not fit.reported.base_fit.converged:
             raise InputError("The fit did not converge. Check the family and any offset.")

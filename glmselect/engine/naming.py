@@ -9,9 +9,8 @@ from glmselect.errors import InputError, unknown
 
 def find_term(candidates: Candidates, term: str | Term | tuple[str, ...]) -> int:
     """The candidate named 'a', 'a:b' or ('a', 'b'). A tied copy stands for the effect it copies."""
-    original = {copy: first for first, copies in candidates.ties.items() for copy in copies}
     names = candidates.columns.effect_names()
-    known = {name: original.get(number, number) for number, name in enumerate(names)}
+    known = {name: candidates.originals.get(number, number) for number, name in enumerate(names)}
     if isinstance(term, str):  # a name may itself hold colons
         cuts = [(term[:at], term[at + 1 :]) for at, letter in enumerate(term) if letter == ":"]
         readings = [parts for parts in [(term,), *cuts] if set(parts) <= known.keys()]

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from glmselect.plots.genome import significance
-from glmselect.plots.style import BLUE, GREY, VERMILION, Canvas, guide, label, literal
+from glmselect.plots.style import BLUE, VERMILION, Canvas, guide, label, literal
 from glmselect.results.fit import Fit
 from glmselect.results.tables import Scan, Tests
 
@@ -40,7 +40,7 @@ def qq(canvas: Canvas, result: Scan | Tests) -> None:
     if not len(observed):
         return canvas.say("Nothing was tested.")
     ranks = np.unique(np.geomspace(1, len(observed), 3000).round().astype(int))
-    ax = canvas.axes(3.4, 3.6)
+    ax = canvas.square()
     ax.plot(
         -np.log10((ranks - 0.5) / count),
         observed[ranks - 1],
@@ -49,5 +49,4 @@ def qq(canvas: Canvas, result: Scan | Tests) -> None:
         markersize=4,
         rasterized=True,
     )
-    ax.axline((0, 0), slope=1, color=GREY, linewidth=0.8, linestyle="--")
     label(ax, "Expected \u2212log\u2081\u2080 p", "Observed \u2212log\u2081\u2080 p")

@@ -139,14 +139,8 @@ def fit_roc(canvas: Canvas, fit: Fit) -> None:
     roc(canvas, Assessment(fit.response.levels, fit.training.outcome.y, fit.fitted, 0.5))
 
 
-def _square(canvas: Canvas) -> Any:
-    ax = canvas.axes(3.4, 3.6)
-    ax.axline((0, 0), slope=1, color=GREY, linewidth=0.8, linestyle="--")
-    return ax
-
-
 def roc(canvas: Canvas, result: Assessment) -> None:
-    ax, points = _square(canvas), result.roc
+    ax, points = canvas.square(), result.roc
     ax.plot(points["false_positive_rate"], points["sensitivity"], color=BLUE)
     ax.plot([1 - result.specificity], [result.sensitivity], "o", color=VERMILION)
     ax.text(
@@ -167,6 +161,6 @@ def roc(canvas: Canvas, result: Assessment) -> None:
 
 
 def calibration(canvas: Canvas, result: Assessment) -> None:
-    ax, groups = _square(canvas), result.calibration()
+    ax, groups = canvas.square(), result.calibration()
     ax.plot(groups["predicted"], groups["observed"], "o-", color=BLUE, markersize=4)
     label(ax, "Predicted", "Observed", "Calibration")

@@ -43,8 +43,7 @@ def _focus(ax: Any, path: Path, values: Floats) -> None:
 
 def coefficients(canvas: Canvas, path: Path) -> None:
     ax, sizes = _along_lambda(canvas, path), (path.values[:, 1:] * path.scales).T
-    here = int(np.abs(np.log(path.lambdas / path.chosen)).argmin())
-    order = np.lexsort((-np.abs(sizes).max(axis=1), -np.abs(sizes[:, here])))[:MOST_LINES]
+    order = np.lexsort((-np.abs(sizes).max(axis=1), -np.abs(sizes[:, path.nearest])))[:MOST_LINES]
     leaders, rest = order[: len(COLOURS)], order[len(COLOURS) :]
     faint = [np.column_stack([path.lambdas, sizes[at]]) for at in rest]
     ax.add_collection(

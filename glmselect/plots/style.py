@@ -35,10 +35,8 @@ class Canvas:
         self._given = ax
         self.figure: Any = Picture(layout="constrained") if ax is None else ax.figure
 
-    def panels(
-        self, count: int, height: float, across: int = 3, width: float = WIDTH, **shared: Any
-    ) -> list[Any]:
-        columns = min(count, across)
+    def panels(self, count: int, height: float, width: float = WIDTH, **shared: Any) -> list[Any]:
+        columns = min(count, 3)
         rows = -(-count // columns)
         if self._given is None:
             self.figure.set_size_inches(width, height * rows)
@@ -55,6 +53,12 @@ class Canvas:
 
     def axes(self, height: float = 3.0, width: float = WIDTH) -> Any:
         return self.panels(1, height, width=width)[0]
+
+    def square(self) -> Any:
+        """Axes for two quantities that should agree, with the line on which they do."""
+        ax = self.axes(3.4, 3.6)
+        ax.axline((0, 0), slope=1, color=GREY, linewidth=0.8, linestyle="--")
+        return ax
 
     def say(self, message: str) -> None:
         """In place of a plot that would be empty."""
@@ -82,20 +86,15 @@ def label(ax: Any, x: str = "", y: str = "", title: str = "") -> None:
     ax.set_title(literal(title, 90), color=INK, fontsize=SMALL + 1, loc="left")
 
 
-def legend(
-    ax: Any, handles: Iterable[Any], names: Iterable[object], title: str = "", **place: Any
-) -> None:
-    box = ax.legend(
+def legend(ax: Any, handles: Iterable[Any], names: Iterable[object], **place: Any) -> None:
+    ax.legend(
         list(handles),
         [literal(name) for name in names],
-        title=literal(title),
         frameon=False,
         fontsize=SMALL,
-        title_fontsize=SMALL,
         labelcolor=INK,
         **place,
     )
-    box.get_title().set_color(INK)
 
 
 def guide(ax: Any, *, x: float | None = None, y: float | None = None) -> None:

@@ -80,17 +80,18 @@ class Path(Predictive):
             raise unknown("rule on this path", choice, self.picks)
         strength = self.picks[choice] if isinstance(choice, str) else float(choice)
         low, high = self.lambdas[-1], self.lambdas[0]
-        if not (
-            strength >= low * (1 - 1e-9) and (strength <= high * (1 + 1e-9) or self._is_empty(0))
-        ):
+        starts_empty = self.curve["size"][0] == 0
+        if not (strength >= low * (1 - 1e-9) and (strength <= high * (1 + 1e-9) or starts_empty)):
             raise InputError(
                 f"The path runs from {high:.4g} to {low:.4g}, so it has no fit at {strength:.4g}. "
                 "Pass that in `lambdas`."
             )
         return replace(self, chosen=strength)
 
-    def _is_empty(self, place: int) -> bool:
-        return bool(self.curve["size"][place] == 0)
+    @property
+    def nearest(self) -> int:
+        """The place in `lambdas` that is closest to the chosen lambda."""
+        return int(np.abs(np.log(self.lambdas / self.chosen)).argmin())
 
     @cached_property
     def _coef(self) -> Floats:

@@ -37,9 +37,6 @@ class Analysis(App):
         super().__init__(
             [*source.controls(self.update), *self.controls.values()], [*titles, "Data"]
         )
-        for each in self.controls.values():
-            if not isinstance(each, Picker):
-                each.observe(self.update, "value")
         self.update()
 
     def ask(self, data: Named, trait: Any, question: dict[str, Any]) -> Plan:

@@ -12,6 +12,7 @@ from glmselect.errors import InputError
 from glmselect.plots.style import DRAWING, INK
 from glmselect.results.display import NO_MATH, as_html
 from glmselect.widgets.calls import Call
+from glmselect.widgets.forms import Picker
 from glmselect.widgets.runner import Report, Runner, alert, explain
 
 #: From the result, and a way to report progress, to HTML.
@@ -40,6 +41,8 @@ class Plan(NamedTuple):
 
 
 class App(w.VBox):  # type: ignore[misc]
+    controls: dict[str, Any]
+
     def __init__(self, sidebar: list[Any], titles: list[str]) -> None:
         self._runner = Runner(self._clear, self.update)
         self._shown: tuple[Any, str] = None, ""
@@ -59,6 +62,9 @@ class App(w.VBox):  # type: ignore[misc]
         )
         for name in ("glmselect", *NO_MATH.split()):
             self.add_class(name)
+        for each in self.controls.values():
+            if not isinstance(each, Picker):
+                each.observe(self.update, "value")
 
     @property
     def result(self) -> Any:

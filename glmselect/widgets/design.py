@@ -44,9 +44,6 @@ class DesignExplorer(App):
                 raise unknown("control", name, self.controls)
             self.controls[name].value = value
         super().__init__(list(self.controls.values()), ["Power"])
-        for each in self.controls.values():
-            if not isinstance(each, Picker):
-                each.observe(self.update, "value")
         self.update()
 
     def plan(self) -> Plan:

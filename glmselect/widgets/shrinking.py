@@ -3,7 +3,6 @@
 from typing import Any
 
 import ipywidgets as w
-import numpy as np
 
 from glmselect.engine.problem import Question
 from glmselect.results.path import Path
@@ -41,7 +40,7 @@ class ShrinkageExplorer(Analysis):
     def published(self, result: Path) -> None:
         if self.controls["rule"].value != "by hand":
             self.controls["place"].max = len(result.lambdas) - 1
-            self.controls["place"].value = int(np.abs(result.lambdas - result.chosen).argmin())
+            self.controls["place"].value = result.nearest
 
     def ask(self, data: Named, trait: Any, question: dict[str, Any]) -> Plan:
         rule, place, threshold, method = self.settings(

@@ -24,7 +24,7 @@ READING = {
 
 
 class Source:
-    """`wanted` is the data or the call that reads it, and `data` is what was last read."""
+    """`wanted` is the data or the call that reads it."""
 
     def __init__(self, data: Any, response: Any, names: Mapping[str, Any]) -> None:
         self._names = {

@@ -19,7 +19,7 @@ def criteria_along(
     """The criterion of each lambda's variables, refitted without shrinkage."""
     selector = Selector(problem, registry().resolve(Statistic, "robust"), job)
     objective = selector.objective(penalty, seed=seed)
-    first = {copy: first for first, copies in problem.candidates.ties.items() for copy in copies}
+    first = problem.candidates.originals
     effects = np.array(
         [first.get(e, e) for e in problem.candidates.columns.owners[solved.columns].tolist()]
     )

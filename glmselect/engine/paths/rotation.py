@@ -26,10 +26,10 @@ class Rotation:
         self._wide = p > n
         if self._wide:
             gram = np.zeros((n, n))
-            for _, block in self._blocks(max(256, BLOCK_CELLS // n)):
+            for block in self._blocks(max(256, BLOCK_CELLS // n)):
                 gram += block.T @ block
         else:
-            ((_, whole),) = self._blocks(p)
+            (whole,) = self._blocks(p)
             gram = (whole @ whole.T).astype(np.float64)
         sizes, directions = np.linalg.eigh(gram)
         kept = sizes > np.finfo(standardiser.dtype).eps * sizes[-1]
@@ -40,12 +40,12 @@ class Rotation:
             rows = self._directions.astype(whole.dtype) @ whole
         self.store = Store(np.ascontiguousarray(rows, standardiser.dtype))
 
-    def _blocks(self, step: int) -> Iterator[tuple[slice, Floats]]:
+    def _blocks(self, step: int) -> Iterator[Floats]:
         count = len(self._stretch)
         for start in range(0, count, step):
             block = self._from.take(np.arange(start, min(start + step, count)))
             block *= self._stretch[start : start + step, None].astype(block.dtype)
-            yield slice(start, start + step), block
+            yield block
             self._from.job.progress("Rotating", start + len(block), count)
 
     def back(self, coef: Floats) -> Floats:
@@ -54,6 +54,6 @@ class Rotation:
             return coef @ self._directions * self._stretch
         duals, result = (coef / np.sqrt(self._sizes)) @ self._directions, []
         size = np.abs(duals).max(axis=1, keepdims=True) + 1e-300
-        for _, block in self._blocks(max(256, BLOCK_CELLS // duals.shape[1])):
+        for block in self._blocks(max(256, BLOCK_CELLS // duals.shape[1])):
             result.append((duals / size).astype(block.dtype) @ block.T)
         return np.hstack(result) * size * self._stretch

@@ -70,11 +70,7 @@ class PathProblem:
     def largest(self) -> float:
         """The least lambda at which every penalised coefficient is zero."""
         score, source = self._whole.regression.base_fit.score[None], self.standardiser
-        if self._rotation:
-            gradient = source.columns.products(score, None, self.job)[0][0, source.chosen]
-            gradient /= source.scales
-        else:
-            gradient = self.store.dot(score, self.job)[0]
+        gradient = (source.dot(score) if self._rotation else self.store.dot(score, self.job))[0]
         nudge = 1 + 10 * np.finfo(source.dtype).eps
         top = np.max(np.abs(gradient) / self._factors) / max(self._slope, LEAST_SLOPE)
         return max(float(top) * float(nudge) / (1.0 if self._slope else self._unit()), 1e-100)

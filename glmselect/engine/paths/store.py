@@ -70,6 +70,12 @@ class Standardiser:
     def take(self, places: Ints) -> Floats:
         return self.fill(places, np.empty((len(places), self.columns.n_rows), self.dtype))
 
+    def dot(self, vectors: Floats) -> Floats:
+        """Each vector's product with every column, by a pass over the data."""
+        products = self.columns.products(vectors, None, self.job)[0][:, self.chosen]
+        products /= self.scales
+        return products
+
     def store(self) -> Store:
         cells = len(self.chosen) * self.columns.n_rows
         if cells > (DOUBLE_CELLS if self.columns.sparse else WHOLE_CELLS):
@@ -95,7 +101,4 @@ class _Partial(Store):
         self._from.fill(new, self.rows, self.slots[new])
 
     def dot(self, vectors: Floats, job: Job) -> Floats:
-        source = self._from
-        products = source.columns.products(vectors, None, job)[0][:, source.chosen]
-        products /= source.scales
-        return products
+        return self._from.dot(vectors)
