@@ -174,14 +174,7 @@ class Regression:
             HASTY_TOLERANCE * self._unit,
         )
         model = (self.base, *design, columns)
-        workspace: tuple[Any, ...] = (
-            coef,
-            step,
-            loglik,
-            *limits,
-            *_scratch(size, len(self.y)),
-            np.empty((size, size)),
-        )
+        workspace: tuple[Any, ...] = (coef, step, loglik, *limits, *_scratch(size, len(self.y)))
         with np.errstate(all="ignore"):
             for _ in range(MAX_ITERATIONS):
                 kernels.predictors(*model, self.offset, coef, active, eta)

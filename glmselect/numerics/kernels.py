@@ -15,27 +15,53 @@ ALIASED = 1e-11  # a column with less than this share of its variance left adds 
 
 
 @kernel
-def inverse_root(gram: Floats, size: int, out: Floats) -> None:
+def _factorise(gram: Floats, size: int) -> None:
+    """Turn the lower triangle of `gram[:size, :size]` into its Cholesky factor.
+
+    The diagonal holds the reciprocal of the factor's, and 0 for an aliased column.
+    """
+    for j in range(size):
+        pivot = gram[j, j]
+        for m in range(j):
+            pivot -= gram[j, m] * gram[j, m]
+        scale = gram[j, j] = 1.0 / np.sqrt(pivot) if pivot > ALIASED * gram[j, j] else 0.0
+        for i in range(j + 1, size):
+            total = gram[i, j]
+            for m in range(j):
+                total -= gram[i, m] * gram[j, m]
+            gram[i, j] = total * scale
+
+
+@kernel
+def inverse_root(gram: Floats, out: Floats) -> None:
     """The inverse of the Cholesky factor, with a row of zeros for each aliased column.
 
-    It reads the lower triangle of `gram[:size, :size]`, and overwrites it.
+    It reads the lower triangle of `gram`, and overwrites it. `out` starts as zeros.
     """
-    for i in range(size):
-        pivot = gram[i, i]
-        for j in range(i - 1, -1, -1):
-            total = 0.0
+    _factorise(gram, len(gram))
+    for i in range(len(gram)):
+        for j in range(i):
+            share = gram[i, j] * gram[i, i]
             for m in range(j + 1):
-                total += out[j, m] * gram[i, m]
-            gram[i, j] = total
-            pivot -= total * total
-        scale = 1.0 / np.sqrt(pivot) if pivot > ALIASED * gram[i, i] else 0.0
-        for m in range(i):
-            total = 0.0
-            for j in range(m, i):
-                total += gram[i, j] * out[j, m]
-            out[i, m] = -total * scale
-            out[m, i] = 0.0
-        out[i, i] = scale
+                out[i, m] -= share * out[j, m]
+        out[i, i] = gram[i, i]
+
+
+@kernel
+def _solve(factor: Floats, size: int, vector: Floats, out: Floats) -> float:
+    """Put H^-1 v in `out` and return v'H^-1 v, given what `_factorise` made of H."""
+    length = 0.0
+    for j in range(size):
+        total = vector[j]
+        for m in range(j):
+            total -= factor[j, m] * out[m]
+        out[j] = total * factor[j, j]
+        length += out[j] * out[j]
+    for j in range(size - 1, -1, -1):
+        value = out[j] = out[j] * factor[j, j]
+        for m in range(j):
+            out[m] -= factor[j, m] * value
+    return length
 
 
 @kernel
@@ -161,11 +187,11 @@ def newton(
     hasty: float,
     block: Floats,
     gram: Floats,
-    root: Floats,
 ) -> int:
     """Move each active model one step, and gather at the front those that must go on.
 
-    A step that lowered the likelihood is halved. A start below `floor` is abandoned for `refuge`.
+    A step that lowered the likelihood is halved. A start below `floor` is abandoned for
+    `refuge`. With an infinite tolerance, each model gets one look.
     """
     remaining = 0
     for slot in range(len(active)):
@@ -174,11 +200,14 @@ def newton(
         total = 0.0
         for i in range(len(prior)):
             total += prior[i] * values[i]
-        if loglik[model] == -np.inf and not total >= floor:
+        gained = total - loglik[model]
+        if loglik[model] == -np.inf and not total > floor:
+            if floor == -np.inf:
+                continue
             for j in range(len(b)):
                 b[j] = refuge[j] if j < len(refuge) else 0.0
             loglik[model] = floor
-        elif not total >= loglik[model] - 1e-13 * abs(loglik[model]):
+        elif not gained >= -1e-13 * abs(loglik[model]):
             for j in range(len(b)):
                 delta[j] *= 0.5
                 b[j] -= delta[j]
@@ -186,18 +215,9 @@ def newton(
             size = accumulate(
                 base, rows, factors, columns[model], prior, score[slot], weight[slot], block, gram
             )
-            inverse_root(gram, size, root)
-            gradient, decrement = gram[len(gram) - 1], 0.0
-            for j in range(size):
-                whitened = 0.0
-                for m in range(j + 1):
-                    whitened += root[j, m] * gradient[m]
-                decrement += whitened * whitened
-                delta[j] = 0.0
-                for m in range(j + 1):
-                    delta[m] += whitened * root[j, m]
+            _factorise(gram, size)
+            decrement = _solve(gram, size, gram[len(gram) - 1], delta)
             # Once convergence is plainly quadratic, a further look would only confirm it.
-            gained = total - loglik[model]
             done = decrement < tolerance or (
                 gained < np.inf and decrement < min(hasty, 1e-5 * gained)
             )
@@ -206,7 +226,7 @@ def newton(
                 for j in range(size):
                     b[j] += delta[j]
             loglik[model] = total + 0.5 * decrement * done  # right to third order
-            if done:
+            if done or tolerance == np.inf:
                 continue
         active[remaining] = model
         remaining += 1

@@ -12,8 +12,8 @@ CHUNK = 4096  # rows at a time, so that no copy of a tall matrix is made but the
 
 def inverse_root(gram: Floats) -> Floats:
     """A lower triangular T with T'T the inverse of `gram`. An aliased column gets a zero row."""
-    root = np.empty(gram.shape)
-    kernels.inverse_root(np.array(gram, np.float64, order="C"), len(gram), root)
+    root = np.zeros(gram.shape)
+    kernels.inverse_root(np.array(gram, np.float64, order="C"), root)
     return root
 
 

@@ -8,6 +8,8 @@ from glmselect.arrays import Floats
 from glmselect.numerics.irls import Likelihood, Regression
 from glmselect.numerics.linear import inverse_root
 
+NUDGES = np.array([[0.0], [1e-5], [-1e-5]])  # of the predictor, for the slope of the weights
+
 
 def runaway_directions(regression: Regression, information: Floats) -> Floats:
     """Directions, as rows, in which the fit's coefficients can grow without losing likelihood.
@@ -40,15 +42,16 @@ class Jeffreys:
         return self.family.start(y, weights)
 
     def evaluate(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
-        loglik, score, weight = self.family.evaluate(y, eta)
-        root = inverse_root((self.columns * (weight[0] * self.weights)) @ self.columns.T)
-        variance = np.square(root @ self.columns).sum(axis=0)
-        above, below = (self.family.evaluate(y, eta + nudge)[2] for nudge in (1e-5, -1e-5))
-        diagonal = np.diag(root)
+        logliks, scores, weights = self.family.evaluate(y, eta + NUDGES)
+        loglik, score, (weight, above, below) = logliks[:1], scores[:1], weights[:, None]
+        root = inverse_root((self.columns * (weight * self.weights)) @ self.columns.T)
+        whitened = root @ self.columns
+        variance = np.einsum("ij,ij->j", whitened, whitened)
+        diagonal = root.diagonal()
         bonus = -np.log(diagonal).sum() if diagonal.all() else -np.inf
         return (
             loglik + bonus / self.weights.sum(),
-            score + 0.5 * variance * (above - below) / 2e-5,
+            score + variance * (above - below) / (4 * NUDGES.item(1)),
             weight * (1 + variance * weight),
         )
 
