@@ -147,6 +147,12 @@ def test_other_ways_to_write_a_model(table):
     assert inside.ratios["rate_ratio"].to_list() == pytest.approx([np.exp(inside.coef[1])])
 
 
+@pytest.mark.parametrize("right", ["a - offset(b)", "a + offset(b):a", "a * offset(b)"])
+def test_an_offset_can_only_be_added(table, right):
+    with pytest.raises(gs.InputError, match="only be added"):
+        gs.fit(table, f"count ~ {right}")
+
+
 def test_events_out_of_trials_equal_the_single_trials(table):
     grouped = table.groupby(["g", "k"], as_index=False).agg(events=("y", "sum"), n=("y", "size"))
     fit, single = gs.fit(grouped, "events ~ g + k", trials="n"), gs.fit(table, "y ~ g + k")

@@ -7,6 +7,7 @@ import subprocess
 import numpy as np
 import polars as pl
 import pytest
+import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -237,6 +238,7 @@ def test_two_ancestries():
     y = 1.5 * group + 0.6 * x[:, 7] + rng.normal(size=600)
     assert len(gs.select(x, y, structure=False).terms) > 3
     assert names(gs.select(x, y)) == names(gs.select(x / 2, y)) == ["x7"]
+    assert names(gs.select(scipy.sparse.csc_array(x), y)) == ["x7"]
     assert names(gs.select(pl.DataFrame(np.c_[rng.normal(size=600), x]), y)) == ["column_8"]
     data = gs.Dataset.from_arrays(x).with_components(2)
     z = (x - x.mean(axis=0)) / x.std(axis=0)
@@ -246,6 +248,81 @@ def test_two_ancestries():
     adjusted = gs.select(data, y, covariates=["PC1", "PC2"])
     assert names(adjusted) == ["x7"]
     assert "need no allowance" in str(adjusted.notes)
+
+
+def families(rng, count, size, snps):
+    """Genotypes of clones, `size` to a family, and each row's family."""
+    family = np.arange(count * size) // size
+    return rng.binomial(2, rng.uniform(0.2, 0.5, snps), (count, snps)).astype(np.int8)[
+        family
+    ], family
+
+
+def test_estimates_among_relatives_are_those_of_a_mixed_model():
+    import statsmodels.api as sm
+
+    rng = np.random.default_rng(0)
+    x, family = families(rng, 100, 6, 3000)
+    y = 1.2 * x[:, 7] + rng.normal(size=100)[family] + rng.normal(size=600)
+    selection = gs.select(x, y)
+    theirs = sm.MixedLM(y, sm.add_constant(x[:, 7].astype(float)), family).fit()
+    assert names(selection) == ["x7"]
+    assert selection.table["estimate"][0] == pytest.approx(theirs.fe_params[1], abs=0.02)
+    assert selection.table["std_error"][0] == pytest.approx(theirs.bse_fe[1], rel=0.05)
+    assert selection.table["std_error"][0] > 1.5 * gs.fit(x[:, [7]], y).table["std_error"][1]
+    assert selection.fit.intervals("profile").equals(selection.fit.intervals("wald"))
+    assert selection.predict(x) == pytest.approx(selection.fit.fitted)
+    with pytest.raises(gs.InputError, match="allow for relatives"):
+        selection.fit.to_statsmodels()
+
+
+def test_binary_estimates_among_relatives_are_those_of_estimating_equations():
+    import statsmodels.api as sm
+
+    from glmselect.numerics.mixed import Whitening
+
+    rng, family = np.random.default_rng(1), np.arange(900) // 6
+    x = rng.normal(size=(900, 1)) + rng.normal(size=(150, 1))[family]
+    y = 1.0 * (rng.logistic(size=900) < x[:, 0] + 1.5 * rng.normal(size=150)[family])
+    alike = sm.cov_struct.Exchangeable()
+    model = sm.GEE(y, sm.add_constant(x), family, family=sm.families.Binomial(), cov_struct=alike)
+    theirs = model.fit(cov_type="naive", scale="X2", ctol=1e-10)
+    damping = 1 - (1 + 6 * alike.dep_params / (1 - alike.dep_params)) ** -0.5
+    directions = (family == np.arange(150)[:, None]) / 6**0.5
+    whitening = Whitening(np.ones(900), directions, np.full(150, damping))
+    ours = gs.fit(x, y).training.among_relatives(whitening, 1.0)
+    assert ours.coef == pytest.approx(theirs.params, rel=1e-5)
+    assert np.sqrt(np.diag(ours.covariance)) == pytest.approx(theirs.bse, rel=0.01)
+
+
+def test_more_families_than_directions_of_kinship(monkeypatch):
+    monkeypatch.setattr("glmselect.engine.structure.RANK", 50)
+    rng = np.random.default_rng(0)
+    x, family = families(rng, 400, 2, 4000)
+    y = rng.normal(size=400)[family] + 0.3 * rng.normal(size=800)
+    assert (gs.scan(x, y, structure=False).table["p_value"] < 0.01).mean() > 0.04
+    assert 0.005 < (gs.scan(x, y).table["p_value"] < 0.01).mean() < 0.015
+    error = gs.select(x, y).with_terms(["x7"]).table["std_error"][0]
+    means = gs.fit(x[::2, [7]], y.reshape(-1, 2).mean(axis=1))
+    assert error == pytest.approx(means.table["std_error"][1], rel=0.1)
+
+
+def test_a_locus_on_x_is_estimated_beside_sex():
+    import statsmodels.api as sm
+
+    rng, male = np.random.default_rng(0), np.arange(800) % 2
+    x = rng.binomial(np.where(np.arange(6) < 3, 2, 2 - male[:, None]), 0.5)
+    y = 2.0 * male + 0.8 * x[:, 4] + rng.normal(size=800)
+    markers = [f"m{number}" for number in range(6)]
+    where = {"chromosomes": [*"111XXX"], "positions": [0, 50, 99] * 2}
+    traits = {"y": y, "sex": np.where(male, "male", "female")}
+    data = gs.Dataset.from_arrays(x, names=markers, traits=traits, **where)
+    selection, theirs = gs.select(data, "y"), sm.OLS(y, np.c_[np.ones(800), male, x[:, 4]]).fit()
+    assert names(selection) == ["m4"]
+    assert selection.table["estimate"][0] == pytest.approx(theirs.params[2])
+    assert selection.table["std_error"][0] == pytest.approx(theirs.bse[2])
+    assert selection.predict(data) == pytest.approx(theirs.fittedvalues)
+    assert selection.with_terms(["m1"]).fit.table["term"].to_list() == ["Intercept", "m1"]
 
 
 def test_the_mixed_model_is_generalised_least_squares():

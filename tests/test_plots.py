@@ -89,3 +89,9 @@ def test_drawing_in_given_axes_and_from_the_command(tmp_path):
         == 0
     )
     assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("plot", [[], ["--plot", "p.png"]])
+def test_a_wrong_kind_of_plot_is_refused_before_the_work(capsys, plot):
+    assert main(["scan", "absent.csv", "--trait", "sick", "--kind", "qqq", *plot]) != 0
+    assert "kind" in capsys.readouterr().err

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from glmselect.errors import InputError
+from glmselect.errors import InputError, unknown
 
 FILES = ("save", "output", "plot")
 PICTURES = (".png", ".pdf", ".svg")
@@ -37,7 +37,19 @@ def take(options: dict[str, Any], *inputs: str) -> dict[str, str]:
 
             check_suffix(path)
         used.append(path)
+    if "kind" in files:
+        _check_kind(files)
     return files
+
+
+def _check_kind(files: dict[str, str]) -> None:
+    from glmselect.plots import KINDS
+
+    if "plot" not in files:
+        raise InputError("--kind says which plot to draw. Name its file too, with --plot.")
+    kinds = dict.fromkeys(kind for some in KINDS.values() for kind in some)
+    if files["kind"] not in kinds:
+        raise unknown("kind of plot", files["kind"], kinds)
 
 
 def deliver(result: Any, files: dict[str, str]) -> None:

@@ -52,6 +52,13 @@ class Measure(NamedTuple):
     def of(self, fits: Fits) -> Floats:
         return self.from_fits(fits) if self.from_fits else self.from_drop(fits.drop)
 
+    def over(self, divisor: float) -> "Measure":
+        """The same statistic, divided by this."""
+        if divisor == 1:
+            return self
+        from_fits = (lambda fits: self.of(fits) / divisor) if self.from_fits else None
+        return Measure(lambda drop: self.from_drop(drop) / divisor, from_fits)
+
 
 class Models(Protocol):
     """The models of one regression."""

@@ -1,6 +1,7 @@
 """Formulas, evaluated by formulaic on columns that have been checked first."""
 
 import ast
+import re
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -107,6 +108,13 @@ class Formula:
             self.variables = _variables(self._right, data)
             if set(self._left) & set(self._right):
                 raise InputError(f"The formula {text!r} has its response on both sides.")
+            # An offset that is subtracted would vanish, and one in a product would swallow it.
+            holders = [t for t in self._right if any(_is_offset(f.expr) for f in t.factors)]
+            if re.search(r"-\s*offset\(", text) or any(len(t.factors) > 1 for t in holders):
+                raise InputError(
+                    f"In the formula {text!r}, an offset can only be added. "
+                    "Put any arithmetic inside it, as in '+ offset(-z)'."
+                )
 
     def response(self) -> str | pl.Series:
         """The response's column, or its values if it is an expression."""

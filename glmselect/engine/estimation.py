@@ -1,6 +1,6 @@
 """One model's coefficients and their uncertainty, with the usual traps disarmed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
 
@@ -9,10 +9,12 @@ import numpy as np
 from glmselect.arrays import Flags, Floats
 from glmselect.contracts.family import Family
 from glmselect.engine.outcome import Outcome
-from glmselect.numerics.irls import Regression
+from glmselect.numerics.irls import Regression, State
 from glmselect.numerics.linear import Basis, inverse_root, whiten
-from glmselect.numerics.profile import Profile
+from glmselect.numerics.mixed import Whitening
 from glmselect.numerics.separation import runaway_directions, with_firth
+
+MOST_STEPS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +26,10 @@ class Estimation:
     basis: Basis
     #: The plain likelihood, whose maximum is what criteria and likelihood-ratio tests use.
     plain: Regression
-    #: The regression that gives the estimates: Firth's under separation, otherwise the plain one.
-    reported: Regression
+    #: The regression to profile: Firth's under separation, none among relatives, or the plain one.
+    reported: Regression | None
+    #: The fit that gives the estimates.
+    state: State
     #: The coefficients whose maximum-likelihood estimates are infinite.
     separated: Flags
     information: Floats
@@ -45,7 +49,7 @@ class Estimation:
 
     @cached_property
     def coef(self) -> Floats:
-        return np.where(self.basis.kept, self.reported.base_fit.coef @ self.basis.transform, np.nan)
+        return np.where(self.basis.kept, self.state.coef @ self.basis.transform, np.nan)
 
     @cached_property
     def covariance(self) -> Floats:
@@ -60,8 +64,26 @@ class Estimation:
         squares = np.sum(fit.score**2 / np.maximum(fit.weight, 1e-300))
         return float(squares / self.residual_df) if self.residual_df else np.nan
 
-    def profile(self, place: int) -> Profile:
-        return Profile(self.reported, self.basis.transform[:, place])
+    def among_relatives(self, whitening: Whitening | None, excess: float) -> "Estimation":
+        """The estimates when rows are correlated, by estimating equations (Liang and Zeger, 1986).
+
+        `excess` multiplies their variances. For a Gaussian trait this is generalised least squares.
+        """
+        state, basis = self.state, self.basis.columns
+        for _ in range(MOST_STEPS):
+            root = np.sqrt(np.maximum(state.weight, 1e-300))
+            rows = np.vstack([basis * root, state.score / root])
+            rows = whitening.decorrelate(rows) if whitening else rows
+            gram = rows @ rows.T
+            inverse = inverse_root(gram[:-1, :-1])
+            along = inverse @ gram[-1, :-1]
+            if along @ along <= 1e-14 * gram[-1, -1]:
+                break
+            state = self.plain.state_at(state.coef + along @ inverse)
+        else:
+            state = state._replace(converged=False)
+        information = gram[:-1, :-1] / (excess * gram[-1, -1] / self.residual_df)
+        return replace(self, reported=None, state=state, information=information)
 
 
 def estimate(
@@ -74,11 +96,10 @@ def estimate(
     information = plain.information(plain.base_fit.weight)
     runaway = runaway_directions(plain, information) if np.isfinite(information).all() else ()
     if not len(runaway):
-        return Estimation(
-            outcome, columns, basis, plain, plain, np.zeros(len(basis.kept), bool), information
-        )
+        none = np.zeros(len(basis.kept), bool)
+        return Estimation(outcome, columns, basis, plain, plain, plain.base_fit, none, information)
     share = np.linalg.norm(runaway @ basis.transform, axis=0)
     separated = share > 1e-3 * np.linalg.norm(basis.transform, axis=0)
     firth = with_firth(plain)
-    weight = plain.state_at(firth.base_fit.coef).weight
-    return Estimation(outcome, columns, basis, plain, firth, separated, plain.information(weight))
+    information = plain.information(plain.state_at(firth.base_fit.coef).weight)
+    return Estimation(outcome, columns, basis, plain, firth, firth.base_fit, separated, information)

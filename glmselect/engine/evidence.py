@@ -115,7 +115,7 @@ class Evidence:
         count = len(self.chosen)
         exact = self.standardiser.fill(np.arange(count), np.empty((count, problem.space.n)))
         fit = estimate(problem.outcome, np.vstack([problem.covariate_values, exact]))
-        if not fit.reported.base_fit.converged:
+        if not fit.state.converged:
             raise InputError("The fit did not converge. Check the family and any offset.")
         if fit.separated.any():
             self.notes.append("Separation: these are Firth's estimates, with profile intervals.")

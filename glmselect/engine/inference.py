@@ -9,6 +9,7 @@ from glmselect.contracts.inference import Estimates
 from glmselect.engine.estimation import Estimation
 from glmselect.errors import InputError, unknown
 from glmselect.numerics.linear import inverse_root
+from glmselect.numerics.profile import Profile
 
 
 class Scale(NamedTuple):
@@ -68,13 +69,16 @@ def coefficient_tests(
     places = np.arange(len(estimation.coef)) if places is None else places
     coef, quantile = estimation.coef[places], scale.quantile(level)
     errors = np.sqrt(np.diag(estimation.covariance)[places] * scale.dispersion)
-    errors[np.isnan(coef) | (not estimation.reported.base_fit.converged)] = np.nan
+    errors[np.isnan(coef) | (not estimation.state.converged)] = np.nan
     with np.errstate(all="ignore"):
         statistic, low, high = coef / errors, coef - quantile * errors, coef + quantile * errors
-    for at in np.flatnonzero(errors > 0).tolist() if profile else ():
-        curve = estimation.profile(places.item(at))
-        statistic[at] = np.copysign(np.sqrt(curve.loss(0.0) / scale.dispersion), coef[at])
-        low[at], high[at] = curve.interval(quantile**2 * scale.dispersion, quantile * errors[at])
+    if profile and estimation.reported is not None:
+        for at in np.flatnonzero(errors > 0).tolist():
+            curve = Profile(estimation.reported, estimation.basis.transform[:, places.item(at)])
+            statistic[at] = np.copysign(np.sqrt(curve.loss(0.0) / scale.dispersion), coef[at])
+            low[at], high[at] = curve.interval(
+                quantile**2 * scale.dispersion, quantile * errors[at]
+            )
     return Estimates(coef, errors, statistic, scale.two_sided(statistic), low, high)
 
 
@@ -109,7 +113,7 @@ def nested_test(small: Estimation, large: Estimation, scale: Scale, method: str)
     elif method == "wald":
         beyond = np.linalg.svd(coordinates[:-1])[2][len(inner.base) :]
         root = inverse_root(large.information) @ beyond.T
-        excess = beyond @ (large.reported.base_fit.coef - coordinates[-1])
+        excess = beyond @ (large.state.coef - coordinates[-1])
         statistic = excess @ np.linalg.solve(root.T @ root, excess)
     else:
         raise unknown("test", method, ["lrt", "score", "wald"])

@@ -14,7 +14,7 @@ from glmselect.engine.objective import Objective
 from glmselect.engine.permutations import null_maxima
 from glmselect.engine.problem import Problem
 from glmselect.engine.sexes import with_sex
-from glmselect.engine.structure import allow_for_structure, is_genome_wide
+from glmselect.engine.structure import Allowance, allow_for_structure, is_genome_wide
 from glmselect.errors import InputError
 from glmselect.job import Job
 
@@ -34,6 +34,9 @@ class Run:
     objective: Objective
     path: list[Model]
     model: Model
+    allowance: Allowance
+    #: The column of sexes, if the tests allow for it though it is no covariate.
+    sex: str | None
 
 
 class Selector:
@@ -43,16 +46,17 @@ class Selector:
         self, problem: Problem, statistic: Statistic, job: Job, structure: Structure = False
     ) -> None:
         self.problem, self.statistic, self.job = problem, statistic, job
-        data = with_sex(problem, statistic.allows_for_structure)
+        data, self.sex = with_sex(problem, statistic.allows_for_structure)
         self.fitter = Fitter(problem.candidates, statistic.regression(data), job)
         if structure not in ("auto", True, False):
             raise InputError(f"structure must be 'auto', True or False, not {structure!r}.")
         if structure is True and not len(problem.candidates.columns.panel_columns):
             raise InputError("structure=True needs markers, from which to measure relatedness.")
         automatic = structure == "auto" and statistic.allows_for_structure
+        self.allowance = Allowance()
         if structure is True or (automatic and is_genome_wide(problem.candidates)):
-            self.fitter = allow_for_structure(self.fitter, always=structure is True)
-        self.measure = statistic.measure(self.fitter)
+            self.fitter, self.allowance = allow_for_structure(self.fitter, structure is True)
+        self.measure = statistic.measure(self.fitter).over(self.allowance.excess)
 
     def objective(
         self, penalty: Penalty, max_terms: int | None = None, hierarchy: bool = False, seed: int = 0
@@ -81,7 +85,8 @@ class Selector:
                 if objective.criterion(model) < objective.criterion(best) - TIE:
                     best = model if objective.allows(model) else best
             if not self._overturned(objective, best, max(path, key=len)):
-                return Run(self.problem, self.statistic, penalty, search, objective, path, best)
+                outcome = objective, path, best, self.allowance, self.sex
+                return Run(self.problem, self.statistic, penalty, search, *outcome)
 
     def _overturned(self, objective: Objective, best: Model, largest: Model) -> bool:
         """Whether a candidate that the search never saw improves on its answer.

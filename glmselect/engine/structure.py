@@ -1,11 +1,13 @@
 """Relatives and ancestry: measuring how far they inflate the tests, and a mixed model if they do.
 
 The random effect's covariance is the kinship of the markers. Its size is estimated beside the
-strongest loci, which would otherwise pass for heritable background.
+strongest loci, which would otherwise pass for heritable background. Only the main directions of
+kinship are modelled, so what inflation the rest may cause is divided out (genomic control).
 """
 
 from dataclasses import replace
 from math import log
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,11 +15,12 @@ from glmselect.arrays import Floats, Ints
 from glmselect.contracts.family import Family
 from glmselect.data import kinship
 from glmselect.data.candidates import Candidates
+from glmselect.data.sources import ColumnSource
 from glmselect.engine.fitter import Fitter
 from glmselect.engine.registry import registry
-from glmselect.engine.sweep import score_tests
+from glmselect.engine.sweep import score_tests, tests_at
 from glmselect.job import Job
-from glmselect.numerics.irls import Regression
+from glmselect.numerics.irls import Regression, State
 from glmselect.numerics.linear import inverse_root, whiten
 from glmselect.numerics.mixed import RandomEffect, Whitening
 from glmselect.numerics.screen import score_gains
@@ -28,6 +31,15 @@ MEDIAN = 0.4549364  # of chi-square with one degree of freedom
 MOST_PILOTS = 12
 #: The likelihood ratio at which the random effect is kept (p = 0.05, on the boundary).
 EVIDENCE = 2.7
+#: Directions that hold this share of the kinship leave nothing that could inflate the tests.
+COMPLETE = 0.9
+
+
+class Allowance(NamedTuple):
+    """What the tests allow for: a random effect, and a factor by which they are still too large."""
+
+    whitening: Whitening | None = None
+    excess: float = 1.0
 
 
 def is_genome_wide(candidates: Candidates) -> bool:
@@ -39,7 +51,9 @@ def is_genome_wide(candidates: Candidates) -> bool:
     if columns.panel.map is not None:
         return True
     sample = columns.raw(np.linspace(0, count - 1, 50).astype(int))
-    return not columns.sparse and sum([_is_genotype(each[~np.isnan(each)]) for each in sample]) > 35
+    if columns.sparse and np.nanmax(sample) != 2:  # indicators or counts, such as of words
+        return False
+    return sum([_is_genotype(each[~np.isnan(each)]) for each in sample]) > 35
 
 
 def _is_genotype(values: Floats) -> bool:
@@ -53,64 +67,79 @@ def _is_genotype(values: Floats) -> bool:
     )
 
 
-def inflation(fitter: Fitter) -> float:
-    """The median score test, over what it would be if no marker mattered."""
-    base, tests = fitter.base, fitter.marginal
-    noise = np.square(base.score).sum() / base.weight.sum() * len(base.score)
-    noise /= len(base.score) - len(base.coef)
-    return (
-        float(np.median(tests.gain[tests.gain > 0]) / noise / MEDIAN) if tests.gain.any() else 1.0
-    )
+def inflation(state: State, gains: Floats) -> float:
+    """The median of the score tests at this fit, over what it would be if no marker mattered."""
+    n = len(state.score)
+    noise = np.square(state.score).sum() / state.weight.sum() * n / (n - len(state.coef))
+    return float(np.median(gains[gains > 0]) / noise / MEDIAN) if gains.any() else 1.0
 
 
-def allow_for_structure(fitter: Fitter, always: bool) -> Fitter:
+def allow_for_structure(fitter: Fitter, always: bool) -> tuple[Fitter, Allowance]:
     """The fitter of a mixed model if the tests are inflated, and otherwise the same one."""
-    candidates, job, before = fitter.candidates, fitter.job, inflation(fitter)
-    measured = f"The median test is {before:.2f} times its null value"
+    candidates, data, job = fitter.candidates, fitter.regression, fitter.job
+    before = inflation(fitter.base, fitter.marginal.gain)
+    note = f"The median test is {before:.2f} times its null value"
     if before < 1 + max(0.05, 12 / np.sqrt(len(candidates.mains))) and not always:
-        fitter.notes.append(f"{measured}, so relatives and ancestry need no allowance.")
-        return fitter
-    regression = _mixed(candidates, fitter.regression, job)
-    if regression is None:
-        fitter.notes.append(f"{measured}, but beyond the strongest loci kinship explains nothing.")
-        return fitter
-    mixed = Fitter(candidates, regression, job)
-    mixed.notes.append(
-        f"{measured}, as among relatives or mixed ancestries. So the tests come from a mixed model "
-        f"with the markers' kinship, where it is {inflation(mixed):.2f}. A selection's estimates, "
-        "their errors and its predictions do not."
-    )
-    return mixed
-
-
-def _mixed(candidates: Candidates, data: Regression, job: Job) -> Regression | None:
-    """The working data of the pilot fit, whitened: one least-squares problem for every model."""
-    columns, source = candidates.columns, candidates.columns.panel.source
-    sizes, vectors = kinship.components(source, min(RANK, len(data.y) - 1), 2, job)
+        fitter.notes.append(f"{note}, so relatives and ancestry need no allowance.")
+        return fitter, Allowance()
+    source, n = candidates.columns.panel.source, len(data.y)
+    sizes, vectors = kinship.components(source, min(RANK, n - 1), 2, job)
     factor = vectors * np.sqrt(np.maximum(sizes - max(sizes[-1], 0) / 2, 0))[:, None]
+    whitening, pilot = _pilot(candidates, data, factor, job)
+    if whitening is None:
+        tests = tests_at(candidates.columns, pilot.base, pilot.base_fit, None, job)
+        after = inflation(pilot.base_fit, tests.gain)
+        note += ", but beyond the strongest loci kinship explains nothing."
+    else:
+        fitter = Fitter(candidates, _whitened(data, pilot.base_fit, whitening, source), job)
+        after = inflation(fitter.base, fitter.marginal.gain)
+        note += (
+            ", as among relatives or mixed ancestries. So tests and estimates come from a mixed "
+            f"model with the markers' kinship, where it is {after:.2f}."
+        )
+    excess = max(after, 1.0) if sizes.sum() < COMPLETE * n and len(sizes) == RANK else 1.0
+    if excess >= 1.005:
+        note += f" The tests are divided by the {excess:.2f} that is left, and errors allow for it."
+    fitter.notes.append(note)
+    return fitter, Allowance(whitening, excess)
+
+
+def _working(data: Regression, state: State) -> tuple[Floats, Floats]:
+    """The response and weights of the least-squares problem that matches this fit."""
+    weight = np.maximum(state.weight, 1e-8 * state.weight.mean())
+    return state.eta - data.offset + state.score / weight, weight
+
+
+def _pilot(
+    candidates: Candidates, data: Regression, factor: Floats, job: Job
+) -> tuple[Whitening | None, Regression]:
+    """The regression on the strongest loci, and the random effect beside them if there is one."""
     scaled = not (getattr(data.family, "binary", False) and (data.weights == 1).all())
-    bar, pilots = 2 * log(len(candidates.mains)) + 4, np.empty((0, len(data.y)))
-    effect, state = None, data.base_fit
-    while True:
-        model = np.vstack([data.base, pilots])
-        weight = np.maximum(state.weight, 1e-8 * state.weight.mean())
-        working = state.eta - data.offset + state.score / weight
+    bar, pilot, effect = 2 * log(len(candidates.mains)) + 4, data, None
+    for pilots in range(MOST_PILOTS + 1):
+        working, weight = _working(pilot, pilot.base_fit)
         if effect is None or not data.family.quadratic:
             effect = RandomEffect(factor, weight)
-        whitening, evidence = effect.fit(working, model, scaled)
+        whitening, evidence = effect.fit(working, pilot.base, scaled)
         if evidence < EVIDENCE:
-            return None
-        best, gain = _best_column(candidates, whitening, working, model, job)
-        if gain < bar or len(pilots) == MOST_PILOTS:
+            return None, pilot
+        best, gain = _best_column(candidates, whitening, working, pilot.base, job)
+        if gain < bar or pilots == MOST_PILOTS:
             break
-        pilots = np.vstack([pilots, columns.deviations(best)])
-        state = replace(data, base=whiten(np.vstack([data.base[1:], pilots])).columns).base_fit
+        pilot = pilot.widened(candidates.columns.deviations(best)[0])
+    return whitening, pilot
+
+
+def _whitened(
+    data: Regression, pilot: State, whitening: Whitening, source: ColumnSource
+) -> Regression:
+    """The working data of the pilot fit, whitened: one least-squares problem for every model."""
     sample = kinship.standardised(source, kinship.common_markers(source, 200))
     share = np.sum(whitening.apply(sample) ** 2, axis=1) / (sample**2 @ whitening.weights)
-    ones = np.ones(len(working))
+    ones = np.ones(len(data.y))
     return Regression(
         registry().find(Family.kind, "gaussian")(),
-        whitening.apply(working),
+        whitening.apply(_working(data, pilot)[0]),
         ones,
         0 * ones,
         whiten(whitening.apply(data.base), intercept=False).columns,

@@ -20,15 +20,15 @@ class Whitening:
     #: The share of a typical candidate's sum of squares that is left.
     share: float = 1.0
 
-    def _damped(self, rows: Floats) -> Floats:
+    def decorrelate(self, rows: Floats) -> Floats:
         return rows - (rows @ self.directions.T * self.damping) @ self.directions
 
     def apply(self, rows: Floats) -> Floats:
-        return self._damped(rows * self.root)
+        return self.decorrelate(rows * self.root)
 
     def back(self, rows: Floats) -> Floats:
         """The transpose: `back(v) . x` is `v . apply(x)`, so passes need not whiten."""
-        return self._damped(rows) * self.root
+        return self.decorrelate(rows) * self.root
 
     @property
     def weights(self) -> Floats:

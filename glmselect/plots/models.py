@@ -103,7 +103,7 @@ def curve(canvas: Canvas, fit: Fit) -> None:
     """The fitted mean, against the model's one variable or else against its linear predictor."""
     ax, training = canvas.axes(3.2, 5.0), fit.training
     data, y, variables = training.outcome.data, training.outcome.y, fit.predictor.design.variables
-    x, name, ends = training.reported.base_fit.eta, "Linear predictor", None
+    x, name, ends = training.state.eta, "Linear predictor", None
     if len(variables) == 1 and is_numeric(data[variables[0]]) and fit.predictor.offset is None:
         x, name = data[variables[0]].to_numpy().astype(float), variables[0]
         ends = fit.predict_interval(data)[:, 1:].to_numpy()

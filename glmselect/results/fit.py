@@ -70,7 +70,7 @@ class Fit(Predictive):
         if intervals not in ("auto", "wald", "profile"):
             raise unknown("kind of interval", intervals, ["auto", "wald", "profile"])
         scale, family = inference.choose_scale(estimation, dispersion), estimation.family
-        converged = estimation.reported.base_fit.converged
+        converged = estimation.state.converged
         remarks = [*notes, *[NOT_CONVERGED] * (not converged)]
         if scale.df is not None and not family.has_scale:
             remarks.append(
@@ -195,11 +195,11 @@ class Fit(Predictive):
     @property
     def fitted(self) -> Floats:
         """The mean of the response in each row that was used."""
-        return self.response.family.mean(self.training.reported.base_fit.eta)
+        return self.response.family.mean(self.training.state.eta)
 
     def residuals(self, kind: str = "deviance") -> Floats:
         """For each row that was used: "deviance", "pearson" or "response" residuals."""
-        plain, fit = self.training.plain, self.training.reported.base_fit
+        plain, fit = self.training.plain, self.training.state
         raw = plain.y - self.fitted
         if kind == "response":
             return raw
@@ -241,6 +241,11 @@ class Fit(Predictive):
         if self.separated or not self.converged:
             raise InputError(
                 "This model has no finite maximum-likelihood fit for statsmodels to hold."
+            )
+        if self.training.reported is None:
+            raise InputError(
+                "These estimates allow for relatives, which a statsmodels GLM cannot. "
+                "For the ordinary regression, `fit` the same terms."
             )
         plain, kept = self.training.plain, ~np.isnan(self.coef)
         columns = np.vstack(

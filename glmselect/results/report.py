@@ -11,11 +11,9 @@ import polars as pl
 
 from glmselect.arrays import Floats
 from glmselect.contracts.search import Model
-from glmselect.data.design import TermDesign
 from glmselect.data.terms import Term
-from glmselect.engine.estimation import estimate
+from glmselect.engine.answer import estimate_answer
 from glmselect.engine.objective import without
-from glmselect.engine.pool import Pool
 from glmselect.engine.posterior import WINDOWS, Locus, Placer, rivals, weights_of
 from glmselect.engine.selector import Run
 from glmselect.results.fit import Fit
@@ -80,27 +78,9 @@ class Report:
 
     @cached_property
     def fit(self) -> Fit:
-        problem, columns = self.run.problem, self.candidates.columns
-        fitter = self.objective.fitter
-        pool = fitter.pool if fitter.regression.whitening is None else Pool(self.candidates)
-        indices = pool.indices([self.model])[0]
-        _, first, second = columns.layout(*self.candidates.split(np.array(self.model, np.int64)))
-        fills = columns.centres[second]
-        chosen = pool.design.columns(indices)
-        chosen[first < 0] += fills[first < 0, None]
-        products = chosen[first >= 0]
-        fills[first >= 0] = products.mean(axis=1)  # a filled value is that mean, so it is unchanged
-        design = TermDesign(
-            problem.covariate_terms,
-            self.terms,
-            tuple(fills.tolist()),
-            columns.positions,
-        )
-        outcome = problem.outcome
-        eta = fitter.fit([self.model]).eta[0] if fitter.regression is problem.regression else None
-        estimation = estimate(outcome, np.concatenate([problem.covariate_values, chosen]), eta=eta)
-        predictor = Predictor(outcome.response, design, outcome.offset_name)
-        return replace(Fit.of(estimation, predictor), selected=bool(self.model))
+        fitted, outcome = estimate_answer(self.run), self.run.problem.outcome
+        predictor = Predictor(outcome.response, fitted.design, outcome.offset_name)
+        return replace(Fit.of(fitted.estimation, predictor), selected=bool(self.model))
 
     def _frame(self, terms: list[int], **columns: Any) -> pl.DataFrame:
         names = pl.Series([self.name(term) for term in terms], dtype=pl.String)

@@ -1,0 +1,58 @@
+"""The estimates of a selected model, allowing for whatever its tests allowed for."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from glmselect.arrays import Floats
+from glmselect.data.columns import Columns
+from glmselect.data.design import TermDesign
+from glmselect.data.terms import Term
+from glmselect.engine.estimation import Estimation, estimate
+from glmselect.engine.inference import choose_scale
+from glmselect.engine.pool import Pool
+from glmselect.engine.selector import Run
+from glmselect.engine.sexes import sex_linked
+
+
+class Answer(NamedTuple):
+    design: TermDesign
+    estimation: Estimation
+
+
+def estimate_answer(run: Run) -> Answer:
+    problem, candidates, fitter = run.problem, run.problem.candidates, run.objective.fitter
+    terms, (chosen, fills) = tuple(map(candidates.term, run.model)), _columns(run)
+    effects = [effect for term in run.model for effect in candidates.effects(term)]
+    if run.sex and sex_linked(candidates.columns, np.array(effects, np.int64)):
+        # As a term and not a covariate, so that where it is unknown its mean stands in.
+        sex = Columns.of(problem.outcome.data, [run.sex], [run.sex])
+        values = sex.centred(np.arange(len(sex.centres))) + sex.centres[:, None]
+        terms, chosen = (Term((sex.effect(0),)), *terms), np.concatenate([values, chosen])
+        fills = np.concatenate([sex.centres, fills])
+    eta = fitter.fit([run.model]).eta[0] if fitter.regression is problem.regression else None
+    columns = np.concatenate([problem.covariate_values, chosen])
+    estimation = estimate(problem.outcome, columns, eta=eta)
+    whitening, excess = run.allowance
+    if (whitening or excess > 1) and not estimation.separated.any():
+        dispersion = choose_scale(estimation, "auto").dispersion  # a fit multiplies by it again
+        estimation = estimation.among_relatives(whitening, excess / dispersion)
+    positions = candidates.columns.positions
+    design = TermDesign(problem.covariate_terms, terms, tuple(fills.tolist()), positions)
+    return Answer(design, estimation)
+
+
+def _columns(run: Run) -> tuple[Floats, Floats]:
+    """The model's columns in their own units, and what stands in for each one's missing values."""
+    candidates, fitter = run.problem.candidates, run.objective.fitter
+    pool = fitter.pool if fitter.regression.whitening is None else Pool(candidates)
+    indices = pool.indices([run.model])[0]
+    _, first, second = candidates.columns.layout(*candidates.split(np.array(run.model, np.int64)))
+    chosen, fills, pairs = (
+        pool.design.columns(indices),
+        candidates.columns.centres[second],
+        first >= 0,
+    )
+    chosen[~pairs] += fills[~pairs, None]
+    fills[pairs] = chosen[pairs].mean(axis=1)  # a filled value is that mean, so it is unchanged
+    return chosen, fills
