@@ -1,6 +1,7 @@
 """The columns of a known list of terms, rebuilt on any data set that has their variables."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,6 +29,23 @@ class TermDesign:
         effects = map(columns.bare_effect, range(len(columns)))
         terms = (Term((Effect(e.variable, e.coding, e.levels, (0.0,) * e.width),)) for e in effects)
         return cls(tuple(terms), (), (), columns.positions)
+
+    @classmethod
+    def union(cls, designs: Sequence["TermDesign"]) -> tuple["TermDesign", list[list[int]]]:
+        """One design for several of the same data, and where in it each one's columns are."""
+        first = sum(term.width for term in designs[0].covariates)
+        starts: dict[Term, int] = {}
+        fills: list[float] = []
+        places = []
+        for design in designs:
+            own = list(range(first))
+            for term in design.terms:
+                if (start := starts.get(term)) is None:
+                    start = starts[term] = first + len(fills)
+                    fills += design.fills[len(own) - first :][: term.width]
+                own += range(start, start + term.width)
+            places.append(own)
+        return replace(designs[0], terms=tuple(starts), fills=tuple(fills)), places
 
     @property
     def names(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from itertools import product
+from math import prod
 from typing import Literal
 
 Coding = Literal["linear", "factor", "additive", "dominance"]
@@ -41,6 +42,10 @@ class Term:
     @property
     def variables(self) -> tuple[str, ...]:
         return tuple(effect.variable for effect in self.effects)
+
+    @property
+    def width(self) -> int:
+        return prod([effect.width for effect in self.effects])
 
     @property
     def column_names(self) -> list[str]:

@@ -15,12 +15,12 @@ from glmselect.engine.selector import Run
 from glmselect.engine.sexes import sex_linked
 
 
-class Answer(NamedTuple):
+class Estimated(NamedTuple):
     design: TermDesign
     estimation: Estimation
 
 
-def estimate_answer(run: Run) -> Answer:
+def estimate_answer(run: Run) -> Estimated:
     problem, candidates, fitter = run.problem, run.problem.candidates, run.objective.fitter
     terms, (chosen, fills) = tuple(map(candidates.term, run.model)), _columns(run)
     effects = [effect for term in run.model for effect in candidates.effects(term)]
@@ -39,7 +39,7 @@ def estimate_answer(run: Run) -> Answer:
         estimation = estimation.among_relatives(whitening, excess / dispersion)
     positions = candidates.columns.positions
     design = TermDesign(problem.covariate_terms, terms, tuple(fills.tolist()), positions)
-    return Answer(design, estimation)
+    return Estimated(design, estimation)
 
 
 def _columns(run: Run) -> tuple[Floats, Floats]:

@@ -57,12 +57,18 @@ class Outside:
 
 
 class Fitter:
-    def __init__(self, candidates: Candidates, regression: Regression, job: Job) -> None:
+    """`shared` is a working set for all the regressions on these candidates, if they are few."""
+
+    def __init__(
+        self, candidates: Candidates, regression: Regression, job: Job, shared: Pool | None = None
+    ) -> None:
         self.candidates, self.regression, self.job = candidates, regression, job
-        self.pool, self.count = (
-            Pool(candidates, regression.whitening),
-            len(candidates.mains) + candidates.n_pairs,
-        )
+        self.count, n = len(candidates.mains) + candidates.n_pairs, len(regression.y)
+        self._keep = min(KEEP, max(KEEP // 4, SMALL // n))  # tall columns cost more
+        self._room = max(self._keep, SMALL // n)
+        if shared is None or self.count > self._room:
+            shared = Pool(candidates, regression.whitening)
+        self.pool = shared
         self.base = regression.base_fit
         if not self.base.converged:
             raise InputError(
@@ -74,7 +80,6 @@ class Fitter:
         self._products: dict[int, Floats] = {}
         self._outside: list[Outside] | None = None
         self.unconverged: set[Model] = set()
-        self._keep = min(KEEP, max(KEEP // 4, SMALL // len(regression.y)))  # tall columns cost more
         self.notes = list(regression.notes)
 
     @cached_property
@@ -176,12 +181,12 @@ class Fitter:
 
     def _fill_pool(self) -> list[Outside]:
         candidates = self.candidates
-        room = max(self._keep, SMALL // len(self.regression.y))
-        if self.count <= room:
-            self.pool.add(candidates.everything())
+        if self.count <= self._room:
+            if len(self.pool) < self.count:
+                self.pool.add(candidates.everything())
             return []
         outside = [Outside(True)] if candidates.n_pairs else []
-        if len(candidates.mains) > room:
+        if len(candidates.mains) > self._room:
             return [Outside(False), *outside]
         self.pool.add(candidates.mains)
         return outside

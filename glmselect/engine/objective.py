@@ -19,6 +19,7 @@ from glmselect.engine.fitter import Fitter, Moves
 BATCH = 32
 #: With more hopeful moves than this, a second Newton step thins them out before any is fitted.
 CROWD = 8
+SAME = 1e-4  # the share of their gain by which two moves may differ, and be taken for one
 BATCH_CELLS = 1 << 22
 REMEMBERED = 100_000
 
@@ -185,7 +186,14 @@ class Objective:
         expected, hoped = self._prospects(costs, self.fitter.drop(model), gains, hopes)
         if not (self._exact or self.hierarchy):
             doubtful = (hoped < _limit(expected, count, margin, bar)) & (self._pool.widths == 1)
-            if CROWD < len(places := doubtful.nonzero()[0]) < BATCH_CELLS // self.space.n:
+            places = doubtful.nonzero()[0]
+            if len(places) > CROWD and count == 1 and not margin and moves.screen.separated:
+                # Few rows are still in play, and in those many moves are one and the same.
+                places = places[np.argsort(expected[places], kind="stable")]
+                same = np.diff(expected[places], prepend=-np.inf) < SAME * gains[places]
+                hoped[places[same]] = expected[places[same]] = np.inf
+                places = places[~same]
+            if CROWD < len(places) < BATCH_CELLS // self.space.n:
                 better = self.fitter.second_opinion(model, moves, places)
                 trusted = better > 0.5 * gains[places]  # otherwise the first step overshot
                 places, better = places[trusted], better[trusted]

@@ -111,7 +111,9 @@ class _Tiles:
             v = u if second == first else self._columns(second)
             gains = np.zeros((len(u), len(v)))
             for at in range(0, len(u), BAND):
-                inner_products(scored[at : at + BAND], v, np.arange(len(v)), gains[at : at + BAND])
+                inner_products(
+                    scored[at : at + BAND], v, np.arange(len(v)), gains[at : at + BAND], False
+                )
             _test(gains, u, v, self._weight, (second - first) * TILE, self.floor)
             i, j = np.divmod(np.flatnonzero(gains > self.floor), len(v))
             a, b = self._effect_of[self._tiles[first][i]], self._effect_of[self._tiles[second][j]]

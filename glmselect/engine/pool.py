@@ -9,6 +9,7 @@ from glmselect.contracts.search import Model
 from glmselect.data.candidates import Candidates
 from glmselect.numerics.irls import Design
 from glmselect.numerics.mixed import Whitening
+from glmselect.numerics.tiles import aligned
 
 
 class Pool:
@@ -82,7 +83,9 @@ class Pool:
         return self._grow(rows, factors)
 
     def _grow(self, rows: list[Floats], factors: Ints) -> Ints:
-        self.design = Design(np.concatenate(rows), np.concatenate([self.design.factors, factors]))
+        room = aligned((sum(map(len, rows)), rows[0].shape[1]), np.float64)
+        everyone = np.concatenate([self.design.factors, factors])
+        self.design = Design(np.concatenate(rows, out=room), everyone)
         return factors
 
     def width(self, model: Model) -> int:

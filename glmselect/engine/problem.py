@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -16,6 +17,7 @@ from glmselect.data.columns import Columns, effect_of, effects_of
 from glmselect.data.dataset import Dataset
 from glmselect.data.terms import Effect, Term
 from glmselect.engine.outcome import Outcome, read_outcome
+from glmselect.engine.pool import Pool
 from glmselect.errors import InputError, listing
 from glmselect.job import Job
 from glmselect.numerics.irls import Regression
@@ -47,6 +49,10 @@ class Problem:
     candidates: Candidates
     regression: Regression
     notes: tuple[str, ...]
+
+    @cached_property
+    def pool(self) -> Pool:
+        return Pool(self.candidates)
 
     @property
     def space(self) -> Space:

@@ -47,7 +47,7 @@ class Selector:
     ) -> None:
         self.problem, self.statistic, self.job = problem, statistic, job
         data, self.sex = with_sex(problem, statistic.allows_for_structure)
-        self.fitter = Fitter(problem.candidates, statistic.regression(data), job)
+        self.fitter = Fitter(problem.candidates, statistic.regression(data), job, problem.pool)
         if structure not in ("auto", True, False):
             raise InputError(f"structure must be 'auto', True or False, not {structure!r}.")
         if structure is True and not len(problem.candidates.columns.panel_columns):

@@ -23,7 +23,7 @@ from glmselect.job import Job
 from glmselect.numerics.irls import Regression, State
 from glmselect.numerics.linear import inverse_root, whiten
 from glmselect.numerics.mixed import RandomEffect, Whitening
-from glmselect.numerics.screen import score_gains
+from glmselect.numerics.screen import ALIASED, score_gains
 
 GENOME_WIDE = 1000  # markers, below which a median says little about inflation
 RANK = 800
@@ -159,5 +159,5 @@ def _best_column(
     rough = score_tests(columns, whitening.back(residuals[None]), whitening.weights, job).gain
     leaders = np.argsort(-rough)[:100]
     z = whitening.apply(columns.deviations(leaders))
-    gains = score_gains(z @ residuals, np.square(z).sum(axis=1), basis @ z.T)[0]
+    gains = score_gains(z @ residuals, np.square(z).sum(axis=1), basis @ z.T, ALIASED)[0]
     return leaders[[gains.argmax()]], float(gains.max())

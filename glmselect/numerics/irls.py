@@ -14,6 +14,7 @@ from glmselect.arrays import Flags, Floats, Ints
 from glmselect.numerics import kernels
 from glmselect.numerics.linear import whiten
 from glmselect.numerics.mixed import Whitening
+from glmselect.numerics.tiles import aligned
 
 MAX_ITERATIONS = 200
 #: Iteration stops when a step promises less deviance than this. The step is then still counted,
@@ -21,6 +22,7 @@ MAX_ITERATIONS = 200
 SEARCH_TOLERANCE = 1e-4
 FINAL_TOLERANCE = 1e-13
 HASTY_TOLERANCE = 1e-5
+ROWS = 288  # at a time in X'WX: they fit the fastest cache, and a power of two would collide in it
 FAMILY_CHUNK = 8192  # rows at a time, so that the family's temporaries stay in cache
 
 
@@ -81,6 +83,8 @@ class Regression:
     whitening: Whitening | None = None
     #: Where the base fit starts, if something better than a constant is known.
     guess: Floats | None = field(default=None, kw_only=True)
+    #: Where it stops.
+    tolerance: float = field(default=FINAL_TOLERANCE, kw_only=True)
 
     @cached_property
     def base_fit(self) -> State:
@@ -91,7 +95,7 @@ class Regression:
         if start is None:
             level = self.family.start(self.y, self.weights) - self.offset
             start = self.base @ level / len(level)
-        coef, _, converged = self.fit(NO_DESIGN, NO_COLUMNS, start[None].copy(), FINAL_TOLERANCE)
+        coef, _, converged = self.fit(NO_DESIGN, NO_COLUMNS, start[None].copy(), self.tolerance)
         return self.state_at(coef[0])._replace(converged=bool(converged[0]))
 
     def _rehearsal(self) -> Floats | None:
@@ -190,4 +194,5 @@ class Regression:
 
 
 def _scratch(size: int, n: int) -> tuple[Floats, Floats]:
-    return np.zeros((size + 4, min(n, kernels.CHUNK))), np.empty((size + 1, size + 3))
+    block = aligned((2, size + 1, min(n + -n % 8, ROWS)), np.float64)
+    return block, np.empty((size + 1, size))

@@ -2,15 +2,15 @@
 
 A design is `rows` and `factors`: column c is the product of the two rows named by `factors[c]`,
 formed on the fly. A model is the rows of `base`, then the columns in its row of `columns`, which is
-padded with -1. Kernels that call each other share this file, as numba's cache watches only one.
+padded with -1.
 """
 
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
 from glmselect.numerics.jit import kernel
+from glmselect.numerics.tiles import inner_products
 
-CHUNK = 288  # rows at a time: they fit the fastest cache, and a power of two would collide in it
 ALIASED = 1e-11  # a column with less than this share of its variance left adds nothing
 
 
@@ -106,59 +106,47 @@ def accumulate(
 ) -> int:
     """One model's information X'WX in `gram`, with X'score in its last row. Returns its size.
 
-    `block` is scratch space of (size + 4) x CHUNK, and `gram` has three spare columns.
+    `block` is scratch space for the columns of some rows, and for those columns weighted.
     """
     size = len(base)
     for column in columns:
         size += column >= 0
-    for j in range(len(gram)):
-        for m in range(gram.shape[1]):
-            gram[j, m] = 0.0
-    weighted = block[len(block) - 1]
-    for start in range(0, len(prior), CHUNK):
-        count = min(CHUNK, len(prior) - start)
+    gram.fill(0.0)
+    which, plain, weighted = np.arange(size), block[0], block[1]
+    for start in range(0, len(prior), plain.shape[1]):
+        count = min(plain.shape[1], len(prior) - start)
+        p, s, w, scale = prior[start:], score[start:], weight[start:], weighted[-1]
+        for i in range(count):
+            scale[i] = p[i] * w[i]
         for j in range(size):
-            out = block[j]
+            x, scaled, total = plain[j], weighted[j], 0.0
             if j < len(base):
                 u = base[j, start:]
                 for i in range(count):
-                    out[i] = u[i]
+                    x[i] = u[i]
             else:
                 pair = factors[columns[j - len(base)]]
                 u, v = rows[pair[0], start:], rows[pair[1], start:]
                 for i in range(count):
-                    out[i] = u[i] * v[i]
-        p, s, w = prior[start:], score[start:], weight[start:]
-        for j in range(size):
-            x, total = block[j], 0.0
+                    x[i] = u[i] * v[i]
             for i in range(count):
-                scaled = x[i] * p[i]
-                weighted[i] = scaled * w[i]
-                total += scaled * s[i]
-            gram[len(gram) - 1, j] += total
-            for m in range(0, j + 1, 4):
-                x0, x1, x2, x3 = block[m], block[m + 1], block[m + 2], block[m + 3]
-                t0 = t1 = t2 = t3 = 0.0
-                for i in range(count):
-                    t0 += weighted[i] * x0[i]
-                    t1 += weighted[i] * x1[i]
-                    t2 += weighted[i] * x2[i]
-                    t3 += weighted[i] * x3[i]
-                gram[j, m] += t0
-                gram[j, m + 1] += t1
-                gram[j, m + 2] += t2
-                gram[j, m + 3] += t3
+                scaled[i] = x[i] * scale[i]
+                total += x[i] * p[i] * s[i]
+            for i in range(count, len(scaled)):
+                scaled[i] = 0.0
+            gram[-1, j] += total
+        inner_products(weighted[:size], plain, which, gram, True)
     return size
 
 
 @kernel
-def _reach(block: Floats, step: Floats, size: int, n: int) -> float:
+def _reach(block: Floats, step: Floats, size: int) -> float:
     """The squared length of a step's change to the predictors of the rows left in `block`."""
-    count, change = min(n, CHUNK), block[len(block) - 1]
+    count, change = block.shape[2], block[1, -1]
     for i in range(count):
         change[i] = 0.0
     for j in range(size):
-        x, b = block[j], step[j]
+        x, b = block[0, j], step[j]
         for i in range(count):
             change[i] += b * x[i]
     total = 0.0
@@ -222,7 +210,7 @@ def newton(
                 gained < np.inf and decrement < min(hasty, 1e-5 * gained)
             )
             # The last step is taken unseen, which is safe unless separation lets it move rows far.
-            if not done or tolerance == np.inf or _reach(block, delta, size, len(prior)) < 1.0:
+            if not done or tolerance == np.inf or _reach(block, delta, size) < 1.0:
                 for j in range(size):
                     b[j] += delta[j]
             loglik[model] = total + 0.5 * decrement * done  # right to third order
@@ -234,31 +222,25 @@ def newton(
 
 
 @kernel
-def column_products(rows: Floats, factors: Ints, vectors: Floats, out: Floats) -> None:
-    """For each column z: vectors[0] . z^2 in out[0], and vectors[j] . z in out[j].
-
-    The number of vectors is a multiple of four.
-    """
-    z = np.empty(rows.shape[1])
-    for column in range(len(factors)):
-        u, v = rows[factors[column, 0]], rows[factors[column, 1]]
-        x0, x1, x2, x3 = vectors[0], vectors[1], vectors[2], vectors[3]
-        t0 = t1 = t2 = t3 = 0.0
-        for i in range(len(z)):
-            value = u[i] * v[i]
-            z[i] = value
-            t0 += value * value * x0[i]
-            t1 += value * x1[i]
-            t2 += value * x2[i]
-            t3 += value * x3[i]
-        out[0, column], out[1, column], out[2, column], out[3, column] = t0, t1, t2, t3
-        for j in range(4, len(vectors), 4):
-            x0, x1, x2, x3 = vectors[j], vectors[j + 1], vectors[j + 2], vectors[j + 3]
-            t0 = t1 = t2 = t3 = 0.0
+def column_products(
+    rows: Floats, factors: Ints, vectors: Floats, block: Floats, out: Floats
+) -> None:
+    """For each column z: vectors[0] . z^2 in out[0], and vectors[j] . z in out[j]."""
+    which, sums = np.arange(len(block)), np.empty((len(vectors) - 2, len(block)))
+    for start in range(0, len(factors), len(block)):
+        count = min(len(block), len(factors) - start)
+        for j in range(count):
+            u, v, z = rows[factors[start + j, 0]], rows[factors[start + j, 1]], block[j]
+            weights, first, squares, total = vectors[0], vectors[1], 0.0, 0.0
             for i in range(len(z)):
-                t0 += z[i] * x0[i]
-                t1 += z[i] * x1[i]
-                t2 += z[i] * x2[i]
-                t3 += z[i] * x3[i]
-            out[j, column], out[j + 1, column] = t0, t1
-            out[j + 2, column], out[j + 3, column] = t2, t3
+                value = z[i] = u[i] * v[i]
+                squares += value * value * weights[i]
+                total += value * first[i]
+            out[0, start + j], out[1, start + j] = squares, total
+        if not len(sums):
+            continue
+        sums.fill(0.0)
+        inner_products(vectors[2:], block, which[:count], sums, False)
+        for m in range(len(sums)):
+            for j in range(count):
+                out[m + 2, start + j] = sums[m, j]

@@ -11,28 +11,41 @@ import numpy as np
 from glmselect.arrays import Floats, Ints
 from glmselect.numerics import kernels
 from glmselect.numerics.irls import Design
+from glmselect.numerics.jit import kernel
 from glmselect.numerics.linear import inverse_root
+from glmselect.numerics.tiles import aligned
 
 #: V is a difference, so it is trusted down to a larger share than a Cholesky pivot is.
 ALIASED = 1e-9
+BLOCK = 16  # columns at a time, so that they stay in the fastest cache
 
 
 def column_products(design: Design, weights: Floats, *vectors: Floats) -> Floats:
     """For each column z, a column of results: weights . z^2, then each vector . z."""
     count = 1 + sum(map(len, vectors))
-    stacked = np.concatenate([weights[None], *vectors, np.zeros((-count % 4, len(weights)))])
-    out = np.empty((len(stacked), len(design.factors)))
-    kernels.column_products(*design, stacked, out)
-    return out[:count]
+    room, out = (
+        aligned((count + BLOCK, len(weights)), np.float64),
+        np.empty((count, len(design.factors))),
+    )
+    np.concatenate([weights[None], *vectors], out=room[:count])
+    kernels.column_products(*design, room[:count], room[count:], out)
+    return out
 
 
+@kernel
 def score_gains(
-    score: Floats, squares: Floats, explained: Floats, aliased: float = ALIASED
+    score: Floats, squares: Floats, explained: Floats, aliased: float
 ) -> tuple[Floats, Floats]:
     """U^2 / V and V, where `explained` holds each column's coordinates in the model's space."""
-    variance = squares - np.einsum("ij,ij->j", explained, explained)
-    variance[variance <= aliased * squares] = np.inf
-    return score * score / variance, variance
+    gain, variance = np.zeros(len(score)), np.zeros(len(score))
+    for row in range(len(explained)):
+        for j in range(len(score)):
+            variance[j] += explained[row, j] * explained[row, j]
+    for j in range(len(score)):
+        left = squares[j] - variance[j]
+        variance[j] = np.inf if left <= aliased * squares[j] else left
+        gain[j] = score[j] * score[j] / variance[j]
+    return gain, variance
 
 
 class Screen:
@@ -48,7 +61,12 @@ class Screen:
         self._root = inverse_root(information)
         self._explained = self._root @ products[2:]
         self.score = products[1]
-        self.gain, self.variance = score_gains(self.score, products[0], self._explained)
+        self.gain, self.variance = score_gains(self.score, products[0], self._explained, ALIASED)
+
+    @property
+    def separated(self) -> bool:
+        """Whether the model fits so many rows perfectly that most have no weight left."""
+        return bool(np.count_nonzero(self.weight < 1e-6 * self.weight.max()) > len(self.weight) / 2)
 
     def one_step(self, columns: Ints | slice) -> Floats:
         """The coefficients after one Newton step, with each of these columns added last."""

@@ -9,6 +9,8 @@ from glmselect.numerics.irls import Likelihood, Regression
 from glmselect.numerics.linear import inverse_root
 
 NUDGES = np.array([[0.0], [1e-5], [-1e-5]])  # of the predictor, for the slope of the weights
+#: Firth's fit converges only linearly. This leaves some 0.00002 of a standard error.
+TOLERANCE = 1e-10
 
 
 def runaway_directions(regression: Regression, information: Floats) -> Floats:
@@ -59,4 +61,4 @@ class Jeffreys:
 def with_firth(regression: Regression) -> Regression:
     """The same regression under Firth's penalty, whose estimates are always finite."""
     penalised = Jeffreys(regression.family, regression.base, regression.weights)
-    return replace(regression, family=penalised, guess=None)
+    return replace(regression, family=penalised, guess=None, tolerance=TOLERANCE)

@@ -77,14 +77,15 @@ class Fit(Predictive):
                 f"The variance is {scale.dispersion:.3g} times what the {family.name} family "
                 "implies. Errors and intervals allow for that; dispersion=1 in `fit` would not."
             )
-        separated = tuple(predictor.names[at] for at in estimation.separated.nonzero()[0])
+        names = predictor.names
+        separated = tuple(names[at] for at in estimation.separated.nonzero()[0])
         if separated:
             culprits = [name for name in separated if name != "Intercept"] or separated
             remarks.append(
                 f"Separation: some rows are predicted perfectly by {listing(culprits)}, so maximum "
                 "likelihood is infinite. These are Firth's estimates, with profile intervals."
             )
-        dropped = [predictor.names[at] for at in (~estimation.basis.kept).nonzero()[0]]
+        dropped = [names[at] for at in (~estimation.basis.kept).nonzero()[0]]
         if aliased := [name for name in dropped if not name.startswith(f"{X_GROUP}[")]:
             remarks.append(f"Aliased with earlier columns, and left out: {listing(aliased, 20)}.")
         return cls(

@@ -50,10 +50,13 @@ def score(findings: Sequence[Finding], truth: Sequence[Finding], window: float) 
 
 
 def _near(finding: Finding, effect: Finding, window: float) -> bool:
-    return len(finding) == len(effect) and any(
-        all(a[0] == b[0] and abs(a[1] - b[1]) <= window + 1e-9 for a, b in zip(order, effect))
-        for order in (finding, finding[::-1])
-    )
+    if len(finding) != len(effect):
+        return False
+    (here, at), (there, at_other) = effect[0], effect[-1]
+    for (a, x), (b, y) in ((finding[0], finding[-1]), (finding[-1], finding[0])):
+        if a == here and b == there and max(abs(x - at), abs(y - at_other)) <= window + 1e-9:
+            return True
+    return False
 
 
 def squared_error(

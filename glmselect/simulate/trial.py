@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
+from math import isnan
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +16,12 @@ from glmselect.contracts.search import Search
 from glmselect.contracts.shrinkage import Shrinkage
 from glmselect.contracts.statistic import Statistic
 from glmselect.data.dataset import Dataset
+from glmselect.data.design import TermDesign
+from glmselect.engine.answer import estimate_answer
 from glmselect.engine.problem import pose
-from glmselect.engine.selector import Selector
+from glmselect.engine.selector import Run, Selector
 from glmselect.job import Job
+from glmselect.results.predictor import Predictor
 from glmselect.results.report import Report
 from glmselect.simulate.scenario import DOMINANCE, Sample, Scenario
 from glmselect.simulate.scoring import Finding, score, squared_error
@@ -81,6 +85,10 @@ class Trial:
         }
 
     @cached_property
+    def _sizes(self) -> dict[frozenset[str], float]:
+        return {frozenset(g.name for g in genes): b for genes, b in self.scenario.truth.items()}
+
+    @cached_property
     def _future(self) -> Scenario:
         return replace(self.scenario, n=self.new_individuals)
 
@@ -96,24 +104,23 @@ class Trial:
                 [], {}, np.full(len(training.mean), level), np.full(len(new.mean), level)
             )
             return [self._judge(nothing, training, new)] * len(self.methods)
-        return list(self._methods(training, new, int(rng.integers(1 << 31))))
+        answers = self._methods(training.data, new.data, int(rng.integers(1 << 31)))
+        return [self._judge(answer, training, new) for answer in answers]
 
-    def _methods(self, training: Sample, new: Sample, seed: int) -> Iterator[list[float]]:
-        data, question = training.data, dict(self.question)
+    def _methods(self, data: Dataset, new: Dataset, seed: int) -> Iterator[Answer]:
+        question = dict(self.question)
         structure = question.pop("structure", "auto")
         for family in self.families:
             problem = pose(
                 data, "y", Job(), interactions=self.interactions, family=family, **question
             )
-            judged: dict[tuple[int, ...], list[float]] = {}
-            for statistic in self.statistics:
-                selector = Selector(problem, statistic, Job(), structure)
-                for penalty, search in product(self.penalties, self.searches):
-                    run = selector.run(penalty, search, self.max_terms, self.hierarchy, seed)
-                    if self.loci or run.model not in judged:  # methods often agree
-                        answer = self._answer(Report(run, self.window), new.data)
-                        judged[run.model] = self._judge(answer, training, new)
-                    yield judged[run.model]
+            selectors = (Selector(problem, each, Job(), structure) for each in self.statistics)
+            runs = [
+                selector.run(penalty, search, self.max_terms, self.hierarchy, seed)
+                for selector in selectors
+                for penalty, search in product(self.penalties, self.searches)
+            ]
+            yield from self._answers(runs, new)
             for method in self.shrinkages:
                 options: dict[str, Any] = {
                     "family": family,
@@ -124,20 +131,32 @@ class Trial:
                 path = shrink(data, "y", method=method, **options | question)
                 sizes = {frozenset([name]): b for name, b in path.table[1:, :2].iter_rows()}
                 reported = [term.variables for term in path.terms]
-                answer = Answer(reported, sizes, path.predict(data), path.predict(new.data))
-                yield self._judge(answer, training, new)
+                yield Answer(reported, sizes, path.predict(data), path.predict(new))
 
-    def _answer(self, report: Report, new: Dataset) -> Answer:
-        fit, term = report.fit, report.candidates.term
-        terms = report.terms
-        reported = [term(locus.term) for locus in report.loci_found] if self.loci else terms
-        estimates = np.nan_to_num(fit.coef[len(fit.coef) - len(terms) :]).tolist()
-        return Answer(
-            [each.variables for each in reported],
-            {frozenset(map(str, each.effects)): size for each, size in zip(terms, estimates)},
-            fit.fitted,
-            fit.predict(new),
-        )
+    def _answers(self, runs: list[Run], new: Dataset) -> Iterator[Answer]:
+        """Methods often agree, so each model is estimated once, and each column made once."""
+        problem, outcome = runs[0].problem, runs[0].problem.outcome
+        keys = [(run.model, id(run.allowance.whitening), run.sex) for run in runs]
+        fits = {key: estimate_answer(run) for key, run in dict(zip(keys, runs)).items()}
+        union, places = TermDesign.union([fit.design for fit in fits.values()])
+        columns, shift = Predictor(outcome.response, union, outcome.offset_name).evaluate(new)
+        coef = np.zeros((len(fits), len(columns)))
+        for row, own, fit in zip(coef, places, fits.values()):
+            row[[0, *(place + 1 for place in own)]] = fit.estimation.coef
+        coef[np.isnan(coef)] = 0.0
+        with np.errstate(invalid="ignore", over="ignore"):
+            predicted = dict(zip(fits, outcome.response.family.mean(coef @ columns + shift)))
+        for key, run in zip(keys, runs):
+            terms, estimation = list(map(problem.candidates.term, run.model)), fits[key].estimation
+            sizes = estimation.coef[len(estimation.coef) - len(terms) :].tolist()
+            loci = Report(run, self.window).loci_found if self.loci else None
+            reported = terms if loci is None else [problem.candidates.term(x.term) for x in loci]
+            yield Answer(
+                [each.variables for each in reported],
+                {frozenset(map(str, t.effects)): b for t, b in zip(terms, sizes) if not isnan(b)},
+                outcome.response.family.mean(estimation.state.eta),
+                predicted[key],
+            )
 
     def _judge(self, answer: Answer, training: Sample, new: Sample) -> list[float]:
         panel, genetic_map = training.data.panel, training.data.map
@@ -150,12 +169,11 @@ class Trial:
 
         findings = [tuple(map(place, names)) for names in dict.fromkeys(answer.reported)]
         result = score(findings, list(self.effects), self.window)
-        truth = {
-            frozenset(g.name for g in genes): size for genes, size in self.scenario.truth.items()
-        }
         binary = isinstance(self.scenario.family, Family) and self.scenario.family.binary
         accuracies = [
-            float(np.mean((means > 0.5) == sample.data["y"].to_numpy())) if binary else np.nan
+            np.count_nonzero((means > 0.5) == sample.data["y"].to_numpy()) / len(means)
+            if binary
+            else np.nan
             for means, sample in ((answer.fitted, training), (answer.predicted, new))
         ]
         return [
@@ -164,7 +182,7 @@ class Trial:
             result.mr,
             bool(findings),
             len(findings),
-            squared_error(answer.coefficients, truth),
+            squared_error(answer.coefficients, self._sizes),
             float(np.abs(answer.predicted - new.mean).mean()),
             *accuracies,
             *result.found,

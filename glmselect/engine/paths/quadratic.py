@@ -43,7 +43,7 @@ class Quadratic:
             explained += (self._base[:, part] * root).astype(rows.dtype) @ new.T
         if old:
             inner_products(
-                rows[slots[old:]] * self.weight.astype(rows.dtype), rows, slots[:old], block
+                rows[slots[old:]] * self.weight.astype(rows.dtype), rows, slots[:old], block, False
             )
         self._explained = np.hstack([self._explained, self._root @ explained])
         block -= self._explained[:, old:].T @ self._explained

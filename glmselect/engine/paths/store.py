@@ -37,7 +37,8 @@ class Store:
 
         def block(start: int) -> Floats:
             slots = self.slots[start : start + step]
-            inner_products(scaled, self.rows, slots, out := np.zeros((len(scaled), len(slots))))
+            out = np.zeros((len(scaled), len(slots)))
+            inner_products(scaled, self.rows, slots, out, False)
             return out * size
 
         return np.hstack(list(job.in_threads(block, range(0, len(self.rows), step))))
