@@ -309,6 +309,29 @@ def test_a_tall_fit_matches_statsmodels():
     )
 
 
+def test_a_tall_fit_settles_a_rare_column_and_finds_its_separation():
+    rng = np.random.default_rng(0)
+    x = np.c_[rng.normal(size=150_000), np.isin(np.arange(150_000), [1, 2, 3, 4, 6])]
+    y = rng.logistic(size=len(x)) < x[:, 0] - 3
+    y[[1, 2, 3, 4, 6]] = 1, 1, 1, 1, 0
+    expected = sm.Logit(y, sm.add_constant(x)).fit(disp=0, tol=1e-12)
+    table = gs.fit(x, y).table["estimate", "std_error"].to_numpy()
+    assert table == pytest.approx(np.c_[expected.params, expected.bse])
+    y[6] = 1
+    assert gs.fit(x, y).separated == ("x1",)
+
+
+@pytest.mark.parametrize("dtype", [">f8", ">i2", "f2", "f4", "u1", "?", np.longdouble])
+@pytest.mark.parametrize("order", "CF")
+def test_an_array_of_any_type_gives_the_same_estimates(dtype, order):
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(2, size=(300, 3)), rng.normal(size=300)
+    expected, stored = sm.OLS(y, sm.add_constant(x)).fit().params, x.astype(dtype, order)
+    assert gs.fit(stored, y).coef == pytest.approx(expected)
+    path = gs.shrink(stored, y, lambdas=1e-9, cv=None)
+    assert path.coefs[0] == pytest.approx(expected[1:], abs=1e-5)
+
+
 def test_classification_roc_and_calibration(table):
     fit, test = gs.fit(table[:200], "y ~ g + k"), table[200:]
     p, y = fit.predict(test), test.y.to_numpy()

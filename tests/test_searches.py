@@ -1,6 +1,7 @@
 """The searches, their shortlists and the working set."""
 
 import tracemalloc
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -145,3 +146,18 @@ def test_a_bar_appears_on_long_work(capsys, monkeypatch):
     monkeypatch.setattr("glmselect.progress.QUIET_SECONDS", -1)
     gs.select(data, "y", progress=True)
     assert "Fitting models" in capsys.readouterr().err
+
+
+def test_under_separation_moves_that_look_alike_need_only_one_fit(monkeypatch):
+    options = {"statistic": "lrt", "penalty": "bic", "search": "forward(overshoot=2)"}
+    steps = []
+    for seed in range(20):
+        data = gs.simulate.slides().draw(seed).data
+        run = gs.select(data, "y", interactions=True, max_terms=30, **options).report.run
+        moves = run.objective.fitter.moves
+        steps += [(run.objective, *m) for m in pairwise(run.path) if moves(m[0]).screen.separated]
+    monkeypatch.setattr("glmselect.engine.objective.SAME", -np.inf)
+    assert len(steps) > 20
+    for objective, model, larger in steps:
+        best = objective.criterion(objective.additions(model)[0])
+        assert objective.criterion(larger) < best + 0.01

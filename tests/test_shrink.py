@@ -123,6 +123,16 @@ def test_cross_validation_equals_separate_fits(method, measure):
     assert path.lambda_1se == path.lambdas[loss <= loss.min() + error[loss.argmin()]].max()
 
 
+@pytest.mark.parametrize("family", MEANS)
+@pytest.mark.parametrize("shape", [(300, 4000), (12_000, 100)])
+def test_interpolated_ridge_folds_equal_solved_ones(family, shape, monkeypatch):
+    x, y = problem(family, *shape)
+    interpolated = gs.shrink(x, y, method="ridge", cv=3).curve["deviance"].to_numpy()
+    monkeypatch.setattr(store, "DOUBLE_CELLS", 10**9)
+    solved = gs.shrink(x, y, method="ridge", cv=3).curve["deviance"].to_numpy()
+    assert interpolated == pytest.approx(solved, rel=3e-4)
+
+
 def test_folds_are_seeded_stratified_and_independent_of_threads():
     x, y = problem(n=400, p=3000)
     one, two = (gs.shrink(x, y, n_jobs=jobs, n_lambdas=30) for jobs in (1, 2))

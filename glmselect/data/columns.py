@@ -141,6 +141,13 @@ class Columns:
             return self._sources[0].centred(columns)
         return np.nan_to_num(self.raw(columns) - self.summary.mean[columns, None], copy=False)
 
+    def scaled(self, columns: Ints, scales: Floats, out: Floats) -> None:
+        """Put these columns' deviations, times `scales`, in `out`."""
+        if len(self._sources) == 1:
+            self._sources[0].scaled(columns, scales, out)
+        else:
+            out[:] = self.deviations(columns) * scales[:, None]
+
     def layout(self, first: Ints, second: Ints) -> tuple[Ints, Ints, Ints]:
         """For products of effects: their widths, and the two factors of each of their columns.
 

@@ -283,7 +283,7 @@ def as_matrix(data: Any) -> Any:
             if np.ma.isMaskedArray(data)
             else np.asarray(data)
         )
-        if values.dtype.kind not in "biuf":
+        if values.dtype.char not in "?bBhHiIlLqQfd" or not values.dtype.isnative:
             values = values.astype(float, casting="safe" if values.dtype.kind == "c" else "unsafe")
     except (TypeError, ValueError) as error:
         raise InputError(

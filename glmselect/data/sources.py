@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from glmselect.arrays import Floats, Ints
 from glmselect.job import Job
+from glmselect.numerics.linear import standardise
+from glmselect.numerics.tiles import aligned, inner_products
 
 BLOCK_CELLS = 1 << 18  # a block and its working copy stay in the processor's cache
 KEPT_CELLS = 2_000_000, 50_000_000
@@ -88,6 +90,10 @@ class ColumnSource(ABC):
             np.copyto(block, 0.0, where=np.isnan(block))
         return block
 
+    def scaled(self, columns: Ints, scales: Floats, out: Floats) -> Floats:
+        """Put the centred columns, times `scales`, in `out`."""
+        return np.multiply(self.centred(columns), scales[:, None], out=out, casting="same_kind")
+
     def multiplier(self, vectors: Floats, weights: Floats | None) -> Multiplier:
         """The function that makes one pass over the centred columns, a block at a time."""
 
@@ -138,22 +144,30 @@ class ArraySource(ColumnSource):
             return self._values[:, chosen[0] : chosen[-1] + 1].T
         return self._values[:, chosen].T
 
+    def scaled(self, columns: Ints, scales: Floats, out: Floats) -> Floats:
+        standardise(self._values, self._columns[columns], self.summary.mean[columns], scales, out)
+        return out
+
     def multiplier(self, vectors: Floats, weights: Floats | None) -> Multiplier:
         """An array of middling size is kept in single precision, as passes over it come in runs."""
         if not KEPT_CELLS[0] < self.n_rows * self.n_columns < KEPT_CELLS[1]:
             return super().multiplier(vectors, weights)
-        single, sizes = in_single_precision(vectors, weights)
+        (single, sizes), count = in_single_precision(vectors, weights), len(vectors)
+        even = weights is not None and not np.ptp(weights)
 
         def multiply(columns: Ints) -> tuple[Floats, Floats]:
             spread = self.summary.spread[columns]
             if (block := self._scaled.get(columns.item(0))) is None:
-                block = self.centred(columns)
-                block *= 1 / np.where(spread > 0, spread, np.inf)[:, None]
-                block = self._scaled[columns.item(0)] = block.astype(np.float32)
-            products = single[: len(vectors)] @ block.T * sizes[: len(vectors)] * spread
+                block = aligned((len(columns), self.n_rows))
+                self.scaled(columns, 1 / np.where(spread > 0, spread, np.inf), block)
+                self._scaled[columns.item(0)] = block
+            products = np.zeros((count, len(columns)))
+            inner_products(single[:count], block, np.arange(len(block)), products, False)
+            products *= sizes[:count] * spread
             if weights is None:
                 return products, np.empty(0)
-            return products, np.square(block) @ single[-1] * sizes[-1] * spread**2
+            squares = 1.0 if even else np.square(block) @ single[-1]
+            return products, squares * sizes[-1] * spread**2
 
         return multiply
 

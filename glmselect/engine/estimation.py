@@ -15,6 +15,7 @@ from glmselect.numerics.mixed import Whitening
 from glmselect.numerics.separation import runaway_directions, with_firth
 
 MOST_STEPS = 100
+TALL = 100_000  # rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,14 +93,27 @@ def estimate(
     """Fit an intercept, if asked for, and `columns` (columns x rows), starting near `eta`."""
     basis = whiten(columns, intercept)
     guess = None if eta is None else basis.columns @ (eta - outcome.offset) / len(eta)
-    plain = outcome.regression(basis.columns, guess=guess)
-    information = plain.information(plain.base_fit.weight)
+    plain, state, information = _fit(outcome.regression(basis.columns, guess=guess))
     runaway = runaway_directions(plain, information) if np.isfinite(information).all() else ()
     if not len(runaway):
         none = np.zeros(len(basis.kept), bool)
-        return Estimation(outcome, columns, basis, plain, plain, plain.base_fit, none, information)
+        return Estimation(outcome, columns, basis, plain, plain, state, none, information)
     share = np.linalg.norm(runaway @ basis.transform, axis=0)
     separated = share > 1e-3 * np.linalg.norm(basis.transform, axis=0)
     firth = with_firth(plain)
     information = plain.information(plain.state_at(firth.base_fit.coef).weight)
     return Estimation(outcome, columns, basis, plain, firth, firth.base_fit, separated, information)
+
+
+def _fit(plain: Regression) -> tuple[Regression, State, Floats]:
+    """The fit and its information. On tall data, the pass for those is also the last step."""
+    n = len(plain.y)
+    if n >= TALL and not plain.family.quadratic:
+        early = replace(plain, tolerance=3e-6 * n)
+        state = early.base_fit
+        root = inverse_root(information := early.information(state.weight))
+        step = root @ (early.base @ state.score) @ root
+        if state.converged and n * (step @ step) < 1e-4:  # the rows' squared moves, added up
+            return early, state._replace(coef=state.coef + step), information
+        plain = replace(plain, guess=state.coef) if state.converged else plain
+    return plain, plain.base_fit, plain.information(plain.base_fit.weight)

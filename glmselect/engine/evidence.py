@@ -113,7 +113,7 @@ class Evidence:
                 f"{problem.space.n:,} rows. Use the method 'lasso' or 'ridge'."
             )
         count = len(self.chosen)
-        exact = self.standardiser.fill(np.arange(count), np.empty((count, problem.space.n)))
+        exact = self.standardiser.take(np.arange(count), np.float64)
         fit = estimate(problem.outcome, np.vstack([problem.covariate_values, exact]))
         if not fit.state.converged:
             raise InputError("The fit did not converge. Check the family and any offset.")

@@ -125,10 +125,11 @@ class Regression:
         kernels.predictors(self.base, *design, columns, self.offset, coef, np.arange(len(eta)), eta)
         return eta
 
-    def _evaluate(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
+    def _evaluate(self, eta: Floats, room: Floats | None = None) -> tuple[Floats, Floats, Floats]:
         if len(self.y) <= 4 * FAMILY_CHUNK or not self.family.rowwise:
             return self.family.evaluate(self.y, eta)
-        parts = np.empty(eta.shape), np.empty(eta.shape), np.empty(eta.shape)
+        room = np.empty((3, *eta.shape)) if room is None else room[:, : len(eta)]
+        parts = room[0], room[1], room[2]
         for start in range(0, len(self.y), FAMILY_CHUNK):
             rows = slice(start, start + FAMILY_CHUNK)
             for part, values in zip(parts, self.family.evaluate(self.y[rows], eta[:, rows])):
@@ -170,7 +171,8 @@ class Regression:
         """
         count, size = coef.shape
         step, loglik = np.zeros((count, size)), np.full(count, -np.inf)
-        active, eta = np.arange(count), np.empty((count, len(self.y)))
+        active, room = np.arange(count), np.empty((4, count, len(self.y)))
+        eta, room = room[0], room[1:]
         limits = (
             np.empty(0) if refuge is None else refuge.coef,
             -np.inf if refuge is None else refuge.loglik - 1e-9 * abs(refuge.loglik) - 1e-9,
@@ -182,7 +184,7 @@ class Regression:
         with np.errstate(all="ignore"):
             for _ in range(MAX_ITERATIONS):
                 kernels.predictors(*model, self.offset, coef, active, eta)
-                parts = self._evaluate(eta[: len(active)])
+                parts = self._evaluate(eta[: len(active)], room)
                 active = active[: kernels.newton(*model, self.weights, *parts, active, *workspace)]
                 if not len(active):
                     break

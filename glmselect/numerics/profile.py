@@ -7,6 +7,7 @@ import numpy as np
 
 from glmselect.arrays import Floats
 from glmselect.numerics.irls import Regression
+from glmselect.numerics.separation import TOLERANCE
 
 
 class Profile:
@@ -24,7 +25,7 @@ class Profile:
     def loss(self, value: float) -> float:
         nearest = min(self._known, key=lambda known: abs(known - value))
         offset = self._regression.offset + value * self._held
-        held = replace(self._regression, base=self._free, offset=offset)
+        held = replace(self._regression, base=self._free, offset=offset, tolerance=TOLERANCE)
         fit = replace(held, guess=self._known[nearest]).base_fit
         if not fit.converged:
             fit = replace(held, guess=None).base_fit

@@ -62,7 +62,7 @@ def compare(n, p, family, method, cv):
     report(f"{job}, path", seconds, {k: v.get("path") for k, v in peers.items()}, 2, remark)
     if cv:
         seconds = best(lambda: gs.shrink(x, y, **options), 2, warm=False)[0]
-        goal = 20 if method == "ridge" and p > n else 3
+        goal = 20 if method == "ridge" else 3
         report(f"{job}, 10-fold CV", seconds, {k: v.get("cv") for k, v in peers.items()}, goal)
 
 

@@ -87,6 +87,18 @@ class Descent:
         points = [self.points[place] for place in places.tolist()]
         return np.array([p.base for p in points]), np.array([self._padded(p.coef) for p in points])
 
+    def interpolated(self, strengths: Floats) -> tuple[Floats, Floats]:
+        """The coefficients at these strengths, by a polynomial in their log through every point."""
+        known = np.log([point.strength for point in self.points])
+        middle, half, degree = (known[0] + known[-1]) / 2, np.ptp(known) / 2, len(known) - 1
+        at_known, at_wanted = (
+            np.polynomial.chebyshev.chebvander((x - middle) / half, degree)
+            for x in (known, np.log(strengths))
+        )
+        shares = np.linalg.solve(at_known.T, at_wanted.T).T
+        base, coef = self.coefficients(np.arange(len(known)))
+        return shares @ base, shares @ coef
+
     def solve(self, place: int, strength: float) -> Floats:
         """Find, or improve, the point at this place on the path. Returns its rows' scores."""
         again = place < len(self.points)

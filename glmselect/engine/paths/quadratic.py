@@ -7,7 +7,7 @@ from glmselect.numerics.coordinates import descend
 from glmselect.numerics.linear import inverse_root
 from glmselect.numerics.tiles import inner_products
 
-CHUNK_CELLS = 1 << 21
+CHUNK_CELLS = 1 << 18
 SWEEPS = 60  # of coordinate descent, after which a Newton step on the active set is cheaper
 
 
@@ -33,14 +33,15 @@ class Quadratic:
             room[:old, :old] = self._gram[:old, :old]
             self._gram = room
         block, explained = np.zeros((size - old, size)), np.zeros((len(self._base), size - old))
-        step = max(256, CHUNK_CELLS // size)
+        step, own = max(1024, CHUNK_CELLS // size // 16 * 16), np.zeros((size - old,) * 2)
         for start in range(0, len(self.weight), step):
             part = slice(start, start + step)
             root = np.sqrt(self.weight[part]).astype(rows.dtype)
             new = rows[slots[old:], part]
             new *= root
-            block[:, old:] += new @ new.T
+            inner_products(new, new, np.arange(len(new)), own, True)
             explained += (self._base[:, part] * root).astype(rows.dtype) @ new.T
+        block[:, old:] = np.where(np.tri(len(own), dtype=bool), own, own.T)
         if old:
             inner_products(
                 rows[slots[old:]] * self.weight.astype(rows.dtype), rows, slots[:old], block, False

@@ -96,7 +96,7 @@ class PathProblem:
     ) -> Solved:
         outcome, notes = self.problem.outcome, []
         labels = range(0 if folds is None else folds.max() + 1)
-        descents = [self._whole, *(self._descent(outcome.weights * (folds != f)) for f in labels)]
+        others = [self._descent(outcome.weights * (folds != fold)) for fold in labels]
         whole = self._whole.regression
         if len(runaway_directions(whole, whole.information(whole.base_fit.weight))):
             notes.append(
@@ -104,7 +104,9 @@ class PathProblem:
                 "estimates are arbitrarily large. Group their rare levels, or penalise them."
             )
         strengths, places = ladder(top, lambdas)
-        count = follow(descents, strengths, len(self.store) if self._rotation else most, self.job)
+        knots = self._knots(lambdas) if others else None
+        together = [self._whole, *(others if knots is None else ())]
+        count = follow(together, strengths, len(self.store) if self._rotation else most, self.job)
         if count <= places[0]:
             raise InputError(
                 f"The first lambda already gives more than max_terms={most} variables."
@@ -112,10 +114,28 @@ class PathProblem:
         if count < len(strengths):
             notes.append(f"The path stops where it would pass max_terms={most:,} variables.")
         places = places[places < count]
-        if failed := sum(not each.points[p].converged for each in descents for p in places):
+        points = [each.points[place] for each in together for place in places]
+        if knots is None:
+            paths = (each.coefficients(places) for each in others)
+        else:
+            for each in others:  # far apart, so each is reached by longer steps that leave more
+                each.tolerance /= 30
+            follow(others, knots, len(self.store), self.job)
+            points += [point for each in others for point in each.points]
+            paths = (each.interpolated(lambdas) for each in others)
+        if failed := sum(not point.converged for point in points):
             notes.append(f"{failed:,} of the fits did not converge. Use larger lambdas.")
-        curve = None if folds is None else validate(descents[1:], outcome, places, measure)
+        curve = None if folds is None else validate(others, paths, outcome, measure)
         return Solved(lambdas[: len(places)], *self._in_own_units(places), curve, notes)
+
+    def _knots(self, lambdas: Floats) -> Floats | None:
+        """Ridge is smooth in log lambda, so large folds need only Chebyshev's few points of it."""
+        high, low = np.log(lambdas[[0, -1]])
+        count = int(5 + 2 * (high - low))
+        smooth = self._rotation is not None and self._whole.regression.family.rowwise
+        if not smooth or self.standardiser.dtype != np.float32 or 2 * count > len(lambdas):
+            return None
+        return np.exp(low + (high - low) * (1 + np.cos(np.linspace(0, np.pi, count))) / 2)
 
     def _in_own_units(self, places: Ints) -> tuple[Floats, Ints, Floats]:
         source, (base, coef) = self.standardiser, self._whole.coefficients(places)

@@ -8,7 +8,7 @@ from glmselect.arrays import Floats, Ints
 from glmselect.data.columns import Columns
 from glmselect.data.sources import BLOCK_CELLS
 from glmselect.job import Job
-from glmselect.numerics.tiles import inner_products
+from glmselect.numerics.tiles import aligned, inner_products
 
 DOUBLE_CELLS = 1_000_000  # beyond this, columns are kept in single precision
 PASS_CELLS = 1 << 21  # for one thread at a time
@@ -58,18 +58,13 @@ class Standardiser:
             self.scales = np.sqrt(np.maximum(variance, 1e-14 * self.scales**2))
         self.dtype: Any = np.float32 if len(chosen) * n > DOUBLE_CELLS else np.float64
 
-    def fill(self, places: Ints, out: Floats, slots: Ints | None = None) -> Floats:
-        """Write these columns into the rows `slots` of `out`, by default the first."""
-        step = max(16, BLOCK_CELLS // self.columns.n_rows)
+    def take(self, places: Ints, dtype: Any = None) -> Floats:
+        out = aligned((len(places), self.columns.n_rows), dtype or self.dtype)
+        step = max(64, BLOCK_CELLS // self.columns.n_rows)
         for start in range(0, len(places), step):
             some = places[start : start + step]
-            block = self.columns.deviations(self.chosen[some])
-            block *= 1 / self.scales[some, None]
-            out[slice(start, start + len(some)) if slots is None else slots[start:][:step]] = block
+            self.columns.scaled(self.chosen[some], 1 / self.scales[some], out[start:][:step])
         return out
-
-    def take(self, places: Ints) -> Floats:
-        return self.fill(places, np.empty((len(places), self.columns.n_rows), self.dtype))
 
     def dot(self, vectors: Floats) -> Floats:
         """Each vector's product with every column, by a pass over the data."""
@@ -99,7 +94,7 @@ class _Partial(Store):
             self.rows = rows
         new = columns[kept < 0]
         self.slots[new] = np.setdiff1d(np.arange(len(self.rows)), kept)[: len(new)]
-        self._from.fill(new, self.rows, self.slots[new])
+        self.rows[self.slots[new]] = self._from.take(new)
 
     def dot(self, vectors: Floats, job: Job) -> Floats:
         return self._from.dot(vectors)

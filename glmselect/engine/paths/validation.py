@@ -1,6 +1,6 @@
 """Cross-validation: the folds, and how well each fit predicts the rows that it did not see."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -62,9 +62,14 @@ class Curve(NamedTuple):
     simplest: int
 
 
-def validate(descents: list[Descent], outcome: Outcome, places: Ints, measure: str) -> Curve:
+def validate(
+    descents: list[Descent], paths: Iterable[tuple[Floats, Floats]], outcome: Outcome, measure: str
+) -> Curve:
+    """`paths` holds each fold's coefficients, as `Descent.coefficients` gives them."""
     shares = [outcome.weights[each.regression.weights == 0].sum() for each in descents]
-    scores = np.array([_held_out(each, outcome, places, measure) for each in descents])
+    scores = np.array(
+        [_held_out(each, *path, outcome, measure) for each, path in zip(descents, paths)]
+    )
     with np.errstate(invalid="ignore"):
         mean = np.average(scores, axis=0, weights=shares)
         spread = np.average(np.square(scores - mean), axis=0, weights=shares)
@@ -73,13 +78,14 @@ def validate(descents: list[Descent], outcome: Outcome, places: Ints, measure: s
     return Curve(mean, error, best, int(np.argmax(loss <= loss[best] + error[best])))
 
 
-def _held_out(descent: Descent, outcome: Outcome, places: Ints, measure: str) -> Floats:
+def _held_out(
+    descent: Descent, base: Floats, coef: Floats, outcome: Outcome, measure: str
+) -> Floats:
     data, store = descent.regression, descent.store
     held = np.flatnonzero(data.weights == 0)
     # A family that estimates a parameter of its own does so from the training rows.
     rows = held if data.family.rowwise else np.arange(len(data.y))
-    base, coef = descent.coefficients(places)
-    columns = store.rows[store.slots[descent.working, None], rows]
+    columns = store.rows.take(rows, axis=1)[store.slots[descent.working]]
     eta = data.offset[rows] + base @ data.base[:, rows] + coef @ columns
     y, weights = outcome.y[rows], outcome.weights[rows] * (data.weights[rows] == 0)
     losses: dict[str, Callable[[], Floats]] = {
