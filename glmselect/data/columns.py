@@ -1,7 +1,6 @@
 """The numeric columns of a chosen set of effects, and their products."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -89,9 +88,9 @@ class Columns:
 
     def effect(self, number: int) -> Effect:
         if number not in self._described:
-            centres = self.centres[self.starts[number] :][: self.widths[number]]
-            bare = self.bare_effect(number)
-            self._described[number] = replace(bare, centres=tuple(centres.tolist()))
+            start, bare = self.starts.item(number), self.bare_effect(number)
+            centres = tuple(self.centres[start : start + bare.width].tolist())
+            self._described[number] = Effect(bare.variable, bare.coding, bare.levels, centres)
         return self._described[number]
 
     def effect_names(self) -> list[str]:

@@ -196,5 +196,5 @@ class Regression:
 
 
 def _scratch(size: int, n: int) -> tuple[Floats, Floats]:
-    block = aligned((2, size + 1, min(n + -n % 8, ROWS)), np.float64)
+    block = aligned((2, size + 2, min(n + -n % 8, ROWS)), np.float64)
     return block, np.empty((size + 1, size))

@@ -104,7 +104,7 @@ def accumulate(
     block: Floats,
     gram: Floats,
 ) -> int:
-    """One model's information X'WX in `gram`, with X'score in its last row. Returns its size.
+    """One model's information X'WX in `gram`, with X'score in the next row. Returns its size.
 
     `block` is scratch space for the columns of some rows, and for those columns weighted.
     """
@@ -113,29 +113,26 @@ def accumulate(
         size += column >= 0
     gram.fill(0.0)
     which, plain, weighted = np.arange(size), block[0], block[1]
-    for start in range(0, len(prior), plain.shape[1]):
-        count = min(plain.shape[1], len(prior) - start)
-        p, s, w, scale = prior[start:], score[start:], weight[start:], weighted[-1]
+    ones, scale, scores = plain[-1], weighted[-1], weighted[size]
+    ones.fill(1.0)
+    for start in range(0, len(prior), len(ones)):
+        count = min(len(ones), len(prior) - start)
+        p, s, w = prior[start:], score[start:], weight[start:]
+        if count < len(ones):
+            weighted.fill(0.0)
         for i in range(count):
-            scale[i] = p[i] * w[i]
+            scale[i], scores[i] = p[i] * w[i], p[i] * s[i]
         for j in range(size):
-            x, scaled, total = plain[j], weighted[j], 0.0
             if j < len(base):
-                u = base[j, start:]
-                for i in range(count):
-                    x[i] = u[i]
+                u, v = base[j, start:], ones
             else:
                 pair = factors[columns[j - len(base)]]
                 u, v = rows[pair[0], start:], rows[pair[1], start:]
-                for i in range(count):
-                    x[i] = u[i] * v[i]
+            x, scaled = plain[j], weighted[j]
             for i in range(count):
-                scaled[i] = x[i] * scale[i]
-                total += x[i] * p[i] * s[i]
-            for i in range(count, len(scaled)):
-                scaled[i] = 0.0
-            gram[-1, j] += total
-        inner_products(weighted[:size], plain, which, gram, True)
+                value = x[i] = u[i] * v[i]
+                scaled[i] = value * scale[i]
+        inner_products(weighted[: size + 1], plain, which, gram, True)
     return size
 
 
@@ -204,7 +201,7 @@ def newton(
                 base, rows, factors, columns[model], prior, score[slot], weight[slot], block, gram
             )
             _factorise(gram, size)
-            decrement = _solve(gram, size, gram[len(gram) - 1], delta)
+            decrement = _solve(gram, size, gram[size], delta)
             # Once convergence is plainly quadratic, a further look would only confirm it.
             done = decrement < tolerance or (
                 gained < np.inf and decrement < min(hasty, 1e-5 * gained)
