@@ -80,9 +80,12 @@ def _discount(
         for step in range(size):
             best, best_gain = -1, 0.0
             for j in range(step if step < first else first, step + 1 if step < first else size):
-                length = _dot(block[j], block[j]) if lengths[j] > 0 else 0.0
-                if length > 1e-10 * lengths[j] and _dot(block[j], r) ** 2 >= best_gain * length:
-                    best, best_gain = j, _dot(block[j], r) ** 2 / length
+                z, length, along = block[j], 0.0, 0.0
+                for i in range(n if lengths[j] > 0 else 0):
+                    length += z[i] * z[i]
+                    along += z[i] * r[i]
+                if length > 1e-10 * lengths[j] and along * along >= best_gain * length:
+                    best, best_gain = j, along * along / length
             if best < 0:
                 continue
             z, lengths[best] = block[best], 0.0
