@@ -147,7 +147,9 @@ def test_other_ways_to_write_a_model(table):
     assert inside.ratios["rate_ratio"].to_list() == pytest.approx([np.exp(inside.coef[1])])
 
 
-@pytest.mark.parametrize("right", ["a - offset(b)", "a + offset(b):a", "a * offset(b)"])
+@pytest.mark.parametrize(
+    "right", ["a - offset(b)", "a - (k + offset(b))", "a + offset(b):a", "a * offset(b)"]
+)
 def test_an_offset_can_only_be_added(table, right):
     with pytest.raises(gs.InputError, match="only be added"):
         gs.fit(table, f"count ~ {right}")
@@ -319,6 +321,14 @@ def test_a_tall_fit_settles_a_rare_column_and_finds_its_separation():
     assert table == pytest.approx(np.c_[expected.params, expected.bse])
     y[6] = 1
     assert gs.fit(x, y).separated == ("x1",)
+
+
+def test_a_tall_fit_whose_predictor_is_tiny():
+    rng, family = np.random.default_rng(0), sm.families.InverseGaussian()
+    x = rng.normal(size=(120_000, 2))
+    y = 1000 * rng.wald((1 + 0.15 * x[:, 0]) ** -0.5, 3)
+    fit = gs.fit(x, y, family=family)
+    assert fit.fitted == pytest.approx(fit.predict(x), rel=1e-4)
 
 
 @pytest.mark.parametrize("dtype", [">f8", ">i2", "f2", "f4", "u1", "?", np.longdouble])

@@ -269,11 +269,24 @@ def test_estimates_among_relatives_are_those_of_a_mixed_model():
     assert names(selection) == ["x7"]
     assert selection.table["estimate"][0] == pytest.approx(theirs.fe_params[1], abs=0.02)
     assert selection.table["std_error"][0] == pytest.approx(theirs.bse_fe[1], rel=0.05)
+    assert selection.fit.table["std_error"][0] == pytest.approx(theirs.bse_fe[0], rel=0.1)
     assert selection.table["std_error"][0] > 1.5 * gs.fit(x[:, [7]], y).table["std_error"][1]
     assert selection.fit.intervals("profile").equals(selection.fit.intervals("wald"))
     assert selection.predict(x) == pytest.approx(selection.fit.fitted)
     with pytest.raises(gs.InputError, match="allow for relatives"):
         selection.fit.to_statsmodels()
+
+
+def test_separation_among_relatives_still_allows_for_them():
+    rng = np.random.default_rng(0)
+    x, family = families(rng, 100, 6, 3000)
+    y = rng.logistic(size=600) < x[:, 7] - 1 + 2 * rng.normal(size=100)[family]
+    rare = np.isin(np.arange(600), np.flatnonzero(y)[::50])
+    data = gs.Dataset.from_arrays(x, traits={"y": y, "rare": 1.0 * rare})
+    plain, beside = (gs.select(data, "y", covariates=c).with_terms("x7") for c in ([], ["rare"]))
+    assert beside.fit.separated == ("rare",)
+    assert beside.fit.table["std_error"].is_finite().all()
+    assert beside.table["std_error"][0] == pytest.approx(plain.table["std_error"][0], rel=0.05)
 
 
 def test_binary_estimates_among_relatives_are_those_of_estimating_equations():
@@ -307,7 +320,8 @@ def test_more_families_than_directions_of_kinship(monkeypatch):
     assert error == pytest.approx(means.table["std_error"][1], rel=0.1)
 
 
-def test_a_locus_on_x_is_estimated_beside_sex():
+@pytest.mark.parametrize("other", ["female", None])
+def test_a_locus_on_x_is_estimated_beside_sex(other):
     import statsmodels.api as sm
 
     rng, male = np.random.default_rng(0), np.arange(800) % 2
@@ -315,7 +329,7 @@ def test_a_locus_on_x_is_estimated_beside_sex():
     y = 2.0 * male + 0.8 * x[:, 4] + rng.normal(size=800)
     markers = [f"m{number}" for number in range(6)]
     where = {"chromosomes": [*"111XXX"], "positions": [0, 50, 99] * 2}
-    traits = {"y": y, "sex": np.where(male, "male", "female")}
+    traits = {"y": y, "sex": ["male" if each else other for each in male]}
     data = gs.Dataset.from_arrays(x, names=markers, traits=traits, **where)
     selection, theirs = gs.select(data, "y"), sm.OLS(y, np.c_[np.ones(800), male, x[:, 4]]).fit()
     assert names(selection) == ["m4"]

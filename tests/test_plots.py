@@ -92,6 +92,7 @@ def test_drawing_in_given_axes_and_from_the_command(tmp_path):
 
 
 @pytest.mark.parametrize("plot", [[], ["--plot", "p.png"]])
-def test_a_wrong_kind_of_plot_is_refused_before_the_work(capsys, plot):
-    assert main(["scan", "absent.csv", "--trait", "sick", "--kind", "qqq", *plot]) != 0
+@pytest.mark.parametrize("verb", ["scan", "select", "compare", "fit", "shrink", "infer"])
+def test_a_wrong_kind_of_plot_is_refused_before_the_work(capsys, verb, plot):
+    assert main([verb, "absent.csv", "--trait", "sick", "--kind", "calibration", *plot]) != 0
     assert "kind" in capsys.readouterr().err

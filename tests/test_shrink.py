@@ -124,13 +124,21 @@ def test_cross_validation_equals_separate_fits(method, measure):
 
 
 @pytest.mark.parametrize("family", MEANS)
-@pytest.mark.parametrize("shape", [(300, 4000), (12_000, 100)])
+@pytest.mark.parametrize("shape", [(4000, 300), (12_000, 100)])
 def test_interpolated_ridge_folds_equal_solved_ones(family, shape, monkeypatch):
     x, y = problem(family, *shape)
     interpolated = gs.shrink(x, y, method="ridge", cv=3).curve["deviance"].to_numpy()
     monkeypatch.setattr(store, "DOUBLE_CELLS", 10**9)
     solved = gs.shrink(x, y, method="ridge", cv=3).curve["deviance"].to_numpy()
     assert interpolated == pytest.approx(solved, rel=3e-4)
+
+
+def test_ridge_folds_of_wide_data_survive_tiny_lambdas():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 5100)) + 0.5 * rng.normal(size=(200, 1))
+    y, lambdas = 0.3 * x[:, :10].sum(axis=1) + rng.normal(size=200), np.logspace(3, -6, 100)
+    whole, few = (gs.shrink(x, y, method="ridge", cv=3, lambdas=lambdas[::k]) for k in (1, 9))
+    assert whole.curve["deviance"].to_numpy()[::9] == pytest.approx(few.curve["deviance"], 0.01)
 
 
 def test_folds_are_seeded_stratified_and_independent_of_threads():

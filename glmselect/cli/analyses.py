@@ -91,7 +91,7 @@ def _read(**options: Any) -> None:
 
 
 def _analyse(name: str, **options: Any) -> None:
-    files = outputs.take(options)
+    files = outputs.take(options, verb=getattr(gs, name))
     data = arguments.read_file(options)
     if "formula" in options:
         options["response"] = options.pop("formula")

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 from glmselect.errors import InputError, unknown
 
@@ -18,7 +18,7 @@ def add_options(parser: Any) -> None:
     group.add_argument("--kind", help="which plot, if not the usual one")
 
 
-def take(options: dict[str, Any], *inputs: str) -> dict[str, str]:
+def take(options: dict[str, Any], *inputs: str, verb: Any = None) -> dict[str, str]:
     """Take these options out, and refuse now what would fail, or do harm, after the work."""
     files = {key: options.pop(key) for key in (*FILES, "kind") if key in options}
     sources = [*inputs, *options.get("traits", ()), *filter(None, [options.get("file")])]
@@ -38,16 +38,17 @@ def take(options: dict[str, Any], *inputs: str) -> dict[str, str]:
             check_suffix(path)
         used.append(path)
     if "kind" in files:
-        _check_kind(files)
+        _check_kind(files, verb)
     return files
 
 
-def _check_kind(files: dict[str, str]) -> None:
+def _check_kind(files: dict[str, str], verb: Any) -> None:
     from glmselect.plots import KINDS
 
     if "plot" not in files:
         raise InputError("--kind says which plot to draw. Name its file too, with --plot.")
-    kinds = dict.fromkeys(kind for some in KINDS.values() for kind in some)
+    results = [get_type_hints(verb)["return"]] if verb else list(KINDS)
+    kinds = dict.fromkeys(kind for result in results for kind in KINDS[result])
     if files["kind"] not in kinds:
         raise unknown("kind of plot", files["kind"], kinds)
 

@@ -42,7 +42,7 @@ def add_verbs(verbs: Verbs) -> None:
 
 
 def _study(design: str, **options: Any) -> None:
-    files = outputs.take(options, design)
+    files = outputs.take(options, design, verb=gs.study)
     settings = {key: options.pop(key) for key in SCENARIO if key in options}
     if "effects" in options:
         settings["effects"] = gs.simulate.read_effects(options.pop("effects"))

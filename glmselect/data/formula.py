@@ -110,7 +110,8 @@ class Formula:
                 raise InputError(f"The formula {text!r} has its response on both sides.")
             # An offset that is subtracted would vanish, and one in a product would swallow it.
             holders = [t for t in self._right if any(_is_offset(f.expr) for f in t.factors)]
-            if re.search(r"-\s*offset\(", text) or any(len(t.factors) > 1 for t in holders):
+            written = len(re.findall(r"(?<![\w.])offset\(", text))
+            if written > len(holders) or any(len(t.factors) > 1 for t in holders):
                 raise InputError(
                     f"In the formula {text!r}, an offset can only be added. "
                     "Put any arithmetic inside it, as in '+ offset(-z)'."

@@ -5,14 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from glmselect.arrays import Floats
-from glmselect.data.columns import Columns
 from glmselect.data.design import TermDesign
 from glmselect.data.terms import Term
 from glmselect.engine.estimation import Estimation, estimate
 from glmselect.engine.inference import choose_scale
 from glmselect.engine.pool import Pool
 from glmselect.engine.selector import Run
-from glmselect.engine.sexes import sex_linked
+from glmselect.engine.sexes import sex_columns, sex_linked
 
 
 class Estimated(NamedTuple):
@@ -25,16 +24,14 @@ def estimate_answer(run: Run) -> Estimated:
     terms, (chosen, fills) = tuple(map(candidates.term, run.model)), _columns(run)
     effects = [effect for term in run.model for effect in candidates.effects(term)]
     if run.sex and sex_linked(candidates.columns, np.array(effects, np.int64)):
-        # As a term and not a covariate, so that where it is unknown its mean stands in.
-        sex = Columns.of(problem.outcome.data, [run.sex], [run.sex])
-        values = sex.centred(np.arange(len(sex.centres))) + sex.centres[:, None]
-        terms, chosen = (Term((sex.effect(0),)), *terms), np.concatenate([values, chosen])
-        fills = np.concatenate([sex.centres, fills])
+        sex, values, gaps = sex_columns(problem.outcome.data.traits[run.sex])
+        terms, chosen = (Term((sex,)), *terms), np.concatenate([values, chosen])
+        fills = np.concatenate([gaps, fills])
     eta = fitter.fit([run.model]).eta[0] if fitter.regression is problem.regression else None
     columns = np.concatenate([problem.covariate_values, chosen])
     estimation = estimate(problem.outcome, columns, eta=eta)
     whitening, excess = run.allowance
-    if (whitening or excess > 1) and not estimation.separated.any():
+    if whitening or excess > 1:
         dispersion = choose_scale(estimation, "auto").dispersion  # a fit multiplies by it again
         estimation = estimation.among_relatives(whitening, excess / dispersion)
     positions = candidates.columns.positions

@@ -70,7 +70,8 @@ class Estimation:
 
         `excess` multiplies their variances. For a Gaussian trait this is generalised least squares.
         """
-        state, basis = self.state, self.basis.columns
+        state, basis, regression = self.state, self.basis.columns, self.reported or self.plain
+        pace, last = 1.0, np.zeros(len(basis))
         for _ in range(MOST_STEPS):
             root = np.sqrt(np.maximum(state.weight, 1e-300))
             rows = np.vstack([basis * root, state.score / root])
@@ -80,7 +81,8 @@ class Estimation:
             along = inverse @ gram[-1, :-1]
             if along @ along <= 1e-14 * gram[-1, -1]:
                 break
-            state = self.plain.state_at(state.coef + along @ inverse)
+            pace = pace / 2 if along @ last < -0.5 * last @ last else pace  # it is overshooting
+            state, last = regression.state_at(state.coef + pace * along @ inverse), along
         else:
             state = state._replace(converged=False)
         information = gram[:-1, :-1] / (excess * gram[-1, -1] / self.residual_df)
@@ -113,7 +115,9 @@ def _fit(plain: Regression) -> tuple[Regression, State, Floats]:
         state = early.base_fit
         root = inverse_root(information := early.information(state.weight))
         step = root @ (early.base @ state.score) @ root
-        if state.converged and n * (step @ step) < 1e-4:  # the rows' squared moves, added up
+        noise = np.square(state.score).sum() / state.weight.sum()
+        # The step must be nothing beside the errors, and move no row far, as it would if separated.
+        if state.converged and step @ information @ step < 1e-5 * noise and n * step @ step < 0.01:
             return early, state._replace(coef=state.coef + step), information
         plain = replace(plain, guess=state.coef) if state.converged else plain
     return plain, plain.base_fit, plain.information(plain.base_fit.weight)

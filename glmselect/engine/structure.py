@@ -84,8 +84,7 @@ def allow_for_structure(fitter: Fitter, always: bool) -> tuple[Fitter, Allowance
         return fitter, Allowance()
     source, n = candidates.columns.panel.source, len(data.y)
     sizes, vectors = kinship.components(source, min(RANK, n - 1), 2, job)
-    factor = vectors * np.sqrt(np.maximum(sizes - max(sizes[-1], 0) / 2, 0))[:, None]
-    whitening, pilot = _pilot(candidates, data, factor, job)
+    whitening, pilot = _pilot(candidates, data, _factor(sizes, vectors), job)
     if whitening is None:
         tests = tests_at(candidates.columns, pilot.base, pilot.base_fit, None, job)
         after = inflation(pilot.base_fit, tests.gain)
@@ -102,6 +101,17 @@ def allow_for_structure(fitter: Fitter, always: bool) -> tuple[Fitter, Allowance
         note += f" The tests are divided by the {excess:.2f} that is left, and errors allow for it."
     fitter.notes.append(note)
     return fitter, Allowance(whitening, excess)
+
+
+def _factor(sizes: Floats, vectors: Floats) -> Floats:
+    """F, with F'F the kinship. Its last row is the part that all share, which centring took away.
+
+    That changes no test, but without it the intercept would seem known beyond these few families.
+    """
+    factor = vectors * np.sqrt(np.maximum(sizes - max(sizes[-1], 0) / 2, 0))[:, None]
+    some = factor[:, np.random.default_rng(0).permutation(factor.shape[1])[:2000]]
+    shared = max(-np.median(some.T @ some), 0.0)  # the typical pair is unrelated
+    return np.vstack([factor, np.full(factor.shape[1], np.sqrt(shared))])
 
 
 def _working(data: Regression, state: State) -> tuple[Floats, Floats]:

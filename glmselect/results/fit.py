@@ -83,7 +83,8 @@ class Fit(Predictive):
             culprits = [name for name in separated if name != "Intercept"] or separated
             remarks.append(
                 f"Separation: some rows are predicted perfectly by {listing(culprits)}, so maximum "
-                "likelihood is infinite. These are Firth's estimates, with profile intervals."
+                "likelihood is infinite. These are Firth's estimates"
+                + (", with profile intervals." if estimation.reported else ".")
             )
         dropped = [names[at] for at in (~estimation.basis.kept).nonzero()[0]]
         if aliased := [name for name in dropped if not name.startswith(f"{X_GROUP}[")]:
@@ -98,7 +99,9 @@ class Fit(Predictive):
             converged,
             separated,
             tuple(remarks),
-            converged and (intervals == "profile" or (intervals == "auto" and bool(separated))),
+            converged
+            and bool(estimation.reported)
+            and (intervals == "profile" or (intervals == "auto" and bool(separated))),
             level,
             estimation=estimation,
         )

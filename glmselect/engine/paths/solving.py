@@ -129,11 +129,15 @@ class PathProblem:
         return Solved(lambdas[: len(places)], *self._in_own_units(places), curve, notes)
 
     def _knots(self, lambdas: Floats) -> Floats | None:
-        """Ridge is smooth in log lambda, so large folds need only Chebyshev's few points of it."""
-        high, low = np.log(lambdas[[0, -1]])
-        count = int(5 + 2 * (high - low))
-        smooth = self._rotation is not None and self._whole.regression.family.rowwise
-        if not smooth or self.standardiser.dtype != np.float32 or 2 * count > len(lambdas):
+        """Ridge is smooth in log lambda, so tall folds need only Chebyshev's few points of it.
+
+        Where lambda all but vanishes in wide data, one point's error would spread to the others.
+        """
+        family, (high, low) = self._whole.regression.family, np.log(lambdas[[0, -1]])
+        count, n = int(5 + 2 * (high - low)), len(self._whole.regression.y)
+        costly = self.standardiser.dtype == np.float32 and not family.quadratic
+        smooth = self._rotation and family.rowwise and n > 10 * len(self.store) and high - low < 10
+        if not (costly and smooth and 2 * count <= len(lambdas)):
             return None
         return np.exp(low + (high - low) * (1 + np.cos(np.linspace(0, np.pi, count))) / 2)
 
