@@ -355,3 +355,10 @@ def test_the_mixed_model_is_generalised_least_squares():
     theirs = sm.MixedLM(y, columns.T, families).fit()
     assert ours.params == pytest.approx(theirs.fe_params, abs=2e-3)
     assert ours.bse == pytest.approx(theirs.bse_fe, rel=0.04)
+
+
+def test_a_marker_made_a_factor_keeps_its_place():
+    data = gs.simulate.F2(n=300, effects={"2@50[dom]": 2}, family="gaussian").draw(0).data
+    selection = gs.select(data, "y", categorical=["2@50"])
+    for table in (selection.table, selection.loci):
+        assert table["term", "chromosome", "position"].rows() == [("2@50", "2", 50.0)]

@@ -30,6 +30,11 @@ class Columns:
         self.panel_columns, self._effects = panel_columns, effects
         self.n_rows, self._split = data.n_rows, len(panel_columns)
         self._sources: list[ColumnSource] = []
+        places = (  # a marker keeps its place when it is made a factor
+            self.panel.index[e.variable] if data.in_panel(e.variable) else ~number
+            for number, e in enumerate(effects)
+        )
+        self._others = np.fromiter(places, np.int64)
         self._described: dict[int, Effect] = {}
         if self._split:
             source = self.panel.source
@@ -72,9 +77,7 @@ class Columns:
     @cached_property
     def variables(self) -> Ints:
         """A number for each effect's variable: its place in the panel, or negative if none."""
-        return np.concatenate(
-            [self.panel.owner[self.panel_columns], ~np.arange(len(self._effects))]
-        )
+        return np.concatenate([self.panel.owner[self.panel_columns], self._others])
 
     @cached_property
     def owners(self) -> Ints:

@@ -68,7 +68,7 @@ def _in_data_order(problem: Problem, used: Ints) -> tuple[list[str], Ints]:
     names = [name for part in parts for name in part.column_names()]
     first = int(parts[0].widths.sum())
     places = np.concatenate([np.arange(first), first + used])
-    if not first and (parts[1].variables >= 0).all():
+    if not first and len(parts[1].panel_columns) == len(parts[1]):
         return names, places
     rank = {name: place for place, name in enumerate(problem.outcome.data.names)}
     owners = [n for c in parts for n in c.variable_names(c.owners)]
