@@ -11,6 +11,7 @@ from glmselect.arrays import Floats, Ints
 from glmselect.numerics.jit import kernel
 from glmselect.numerics.tiles import inner_products
 
+YES, NO = np.True_, np.False_  # numba would compile a callee again for each plain True or False
 ALIASED = 1e-11  # a column with less than this share of its variance left adds nothing
 
 
@@ -132,7 +133,7 @@ def accumulate(
             for i in range(count):
                 value = x[i] = u[i] * v[i]
                 scaled[i] = value * scale[i]
-        inner_products(weighted[: size + 1], plain, which, gram, True)
+        inner_products(weighted[: size + 1], plain, which, gram, YES)
     return size
 
 
@@ -237,7 +238,7 @@ def column_products(
         if not len(sums):
             continue
         sums.fill(0.0)
-        inner_products(vectors[2:], block, which[:count], sums, False)
+        inner_products(vectors[2:], block, which[:count], sums, NO)
         for m in range(len(sums)):
             for j in range(count):
                 out[m + 2, start + j] = sums[m, j]

@@ -88,8 +88,8 @@ def explorer(folder):
                 "0.3 s" * (number == 0),
                 "in Chromium, with its plot",
             )
-            menu.select_option("permutation")
-            (cancel := page.get_by_role("button", name="Cancel")).wait_for()
+            cancel = page.get_by_role("button", name="Cancel")
+            until("Cancel", partial(menu.select_option, "permutation"))  # it may not stay for long
             report(f"Explorer, Cancel, {name}", until("Cancelled", cancel.click), {}, "0.5 s")
 
 

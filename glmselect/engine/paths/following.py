@@ -43,7 +43,7 @@ def follow(descents: Sequence[Descent], strengths: Floats, most: int, job: Job) 
     for start in range(0, len(strengths), SEGMENT):
         places = list(range(start, min(start + SEGMENT, len(strengths))))
         for descent, gradient in zip(descents, gradients):
-            descent.watch(gradient, 100 + len(descent.working) * 3 // 4)
+            descent.watch(gradient, 300 + len(descent.working) // 2)
         pending = dict.fromkeys(range(len(descents)), places)
         while pending:
             pending = _round(descents, pending, strengths, gradients, store, job)
