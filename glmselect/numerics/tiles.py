@@ -23,7 +23,9 @@ def aligned(shape: tuple[int, ...], dtype: type[np.floating] = np.float32) -> Fl
 
 
 @kernel
-def inner_products(vectors: Floats, rows: Floats, which: Ints, out: Floats, lower: bool) -> None:
+def inner_products(
+    vectors: Floats, rows: Floats, which: Ints, out: Floats, lower: bool | np.bool
+) -> None:
     """Add `vectors @ rows[which].T` to `out`, four by four, in the inputs' own precision.
 
     With `lower`, tiles that lie wholly above the diagonal are left out.
