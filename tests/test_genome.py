@@ -253,9 +253,8 @@ def test_two_ancestries():
 def families(rng, count, size, snps):
     """Genotypes of clones, `size` to a family, and each row's family."""
     family = np.arange(count * size) // size
-    return rng.binomial(2, rng.uniform(0.2, 0.5, snps), (count, snps)).astype(np.int8)[
-        family
-    ], family
+    genotypes = rng.binomial(2, rng.uniform(0.2, 0.5, snps), (count, snps)).astype(np.int8)
+    return genotypes[family], family
 
 
 def test_estimates_among_relatives_are_those_of_a_mixed_model():

@@ -90,9 +90,9 @@ class ColumnSource(ABC):
             np.copyto(block, 0.0, where=np.isnan(block))
         return block
 
-    def scaled(self, columns: Ints, scales: Floats, out: Floats) -> Floats:
+    def scaled(self, columns: Ints, scales: Floats, out: Floats) -> None:
         """Put the centred columns, times `scales`, in `out`."""
-        return np.multiply(self.centred(columns), scales[:, None], out=out, casting="same_kind")
+        np.multiply(self.centred(columns), scales[:, None], out=out, casting="same_kind")
 
     def multiplier(self, vectors: Floats, weights: Floats | None) -> Multiplier:
         """The function that makes one pass over the centred columns, a block at a time."""
@@ -144,9 +144,8 @@ class ArraySource(ColumnSource):
             return self._values[:, chosen[0] : chosen[-1] + 1].T
         return self._values[:, chosen].T
 
-    def scaled(self, columns: Ints, scales: Floats, out: Floats) -> Floats:
+    def scaled(self, columns: Ints, scales: Floats, out: Floats) -> None:
         standardise(self._values, self._columns[columns], self.summary.mean[columns], scales, out)
-        return out
 
     def multiplier(self, vectors: Floats, weights: Floats | None) -> Multiplier:
         """An array of middling size is kept in single precision, as passes over it come in runs."""

@@ -1,4 +1,4 @@
-"""The estimates of a selected model, allowing for whatever its tests allowed for."""
+"""The estimates of a selected model, allowing for relatives and sex as its tests did."""
 
 from typing import NamedTuple
 
@@ -45,11 +45,8 @@ def _columns(run: Run) -> tuple[Floats, Floats]:
     pool = fitter.pool if fitter.regression.whitening is None else Pool(candidates)
     indices = pool.indices([run.model])[0]
     _, first, second = candidates.columns.layout(*candidates.split(np.array(run.model, np.int64)))
-    chosen, fills, pairs = (
-        pool.design.columns(indices),
-        candidates.columns.centres[second],
-        first >= 0,
-    )
+    chosen, pairs = pool.design.columns(indices), first >= 0
+    fills = candidates.columns.centres[second]
     chosen[~pairs] += fills[~pairs, None]
     fills[pairs] = chosen[pairs].mean(axis=1)  # a filled value is that mean, so it is unchanged
     return chosen, fills

@@ -66,7 +66,7 @@ class Estimation:
         return float(squares / self.residual_df) if self.residual_df else np.nan
 
     def among_relatives(self, whitening: Whitening | None, excess: float) -> "Estimation":
-        """The estimates when rows are correlated, by estimating equations (Liang and Zeger, 1986).
+        """The estimates when rows are correlated, by estimating equations.
 
         `excess` multiplies their variances. For a Gaussian trait this is generalised least squares.
         """
@@ -115,9 +115,9 @@ def _fit(plain: Regression) -> tuple[Regression, State, Floats]:
         state = early.base_fit
         root = inverse_root(information := early.information(state.weight))
         step = root @ (early.base @ state.score) @ root
-        noise = np.square(state.score).sum() / state.weight.sum()
         # The step must be nothing beside the errors, and move no row far, as it would if separated.
-        if state.converged and step @ information @ step < 1e-5 * noise and n * step @ step < 0.01:
+        negligible = step @ information @ step < 1e-5 * state.noise and n * step @ step < 0.01
+        if state.converged and negligible:
             return early, state._replace(coef=state.coef + step), information
         plain = replace(plain, guess=state.coef) if state.converged else plain
     return plain, plain.base_fit, plain.information(plain.base_fit.weight)

@@ -70,7 +70,7 @@ def _is_genotype(values: Floats) -> bool:
 def inflation(state: State, gains: Floats) -> float:
     """The median of the score tests at this fit, over what it would be if no marker mattered."""
     n = len(state.score)
-    noise = np.square(state.score).sum() / state.weight.sum() * n / (n - len(state.coef))
+    noise = state.noise * n / (n - len(state.coef))
     return float(np.median(gains[gains > 0]) / noise / MEDIAN) if gains.any() else 1.0
 
 

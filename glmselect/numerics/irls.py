@@ -12,7 +12,7 @@ import numpy as np
 
 from glmselect.arrays import Flags, Floats, Ints
 from glmselect.numerics import kernels
-from glmselect.numerics.linear import whiten
+from glmselect.numerics.linear import mirrored, whiten
 from glmselect.numerics.mixed import Whitening
 from glmselect.numerics.tiles import aligned
 
@@ -22,7 +22,7 @@ MAX_ITERATIONS = 200
 SEARCH_TOLERANCE = 1e-4
 FINAL_TOLERANCE = 1e-13
 HASTY_TOLERANCE = 1e-5
-ROWS = 288  # at a time in X'WX: they fit the fastest cache, and a power of two would collide in it
+ROWS = 288  # at a time in X'WX: they stay in cache, where a power of two would collide
 FAMILY_CHUNK = 8192  # rows at a time, so that the family's temporaries stay in cache
 
 
@@ -64,6 +64,11 @@ class State(NamedTuple):
     score: Floats
     weight: Floats
     converged: bool = True
+
+    @property
+    def noise(self) -> float:
+        """The variance of the scores, over what the family claims for it."""
+        return float(np.square(self.score).sum() / self.weight.sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,8 +146,7 @@ class Regression:
         block, gram = _scratch(size := len(self.base), len(weight))
         ones = np.ones(len(weight))
         kernels.accumulate(self.base, *NO_DESIGN, NO_COLUMNS[0], ones, weight, weight, block, gram)
-        lower = gram[:size, :size]
-        return np.where(np.tri(size, dtype=bool), lower, lower.T)
+        return mirrored(gram[:size])
 
     def state_at(
         self, coef: Floats, design: Design = NO_DESIGN, columns: Ints = NO_COLUMNS

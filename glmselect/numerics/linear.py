@@ -42,6 +42,11 @@ def _mix(rows: Floats, transform: Floats) -> None:
                 own = 1.0
 
 
+def mirrored(lower: Floats) -> Floats:
+    """The symmetric matrix with this lower triangle."""
+    return np.where(np.tri(len(lower), dtype=bool), lower, lower.T)
+
+
 def inverse_root(gram: Floats) -> Floats:
     """A lower triangular T with T'T the inverse of `gram`. An aliased column gets a zero row."""
     root = np.zeros(gram.shape)

@@ -25,7 +25,8 @@ class Profile:
     def loss(self, value: float) -> float:
         nearest = min(self._known, key=lambda known: abs(known - value))
         offset = self._regression.offset + value * self._held
-        held = replace(self._regression, base=self._free, offset=offset, tolerance=TOLERANCE)
+        tolerance = min(self._regression.tolerance, TOLERANCE)  # a tall fit may have stopped early
+        held = replace(self._regression, base=self._free, offset=offset, tolerance=tolerance)
         fit = replace(held, guess=self._known[nearest]).base_fit
         if not fit.converged:
             fit = replace(held, guess=None).base_fit

@@ -23,10 +23,8 @@ BLOCK = 16  # columns at a time, so that they stay in the fastest cache
 def column_products(design: Design, weights: Floats, *vectors: Floats) -> Floats:
     """For each column z, a column of results: weights . z^2, then each vector . z."""
     count = 1 + sum(map(len, vectors))
-    room, out = (
-        aligned((count + BLOCK, len(weights)), np.float64),
-        np.empty((count, len(design.factors))),
-    )
+    room = aligned((count + BLOCK, len(weights)), np.float64)
+    out = np.empty((count, len(design.factors)))
     np.concatenate([weights[None], *vectors], out=room[:count])
     kernels.column_products(*design, room[:count], room[count:], out)
     return out

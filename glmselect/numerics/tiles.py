@@ -1,7 +1,6 @@
 """Products of long rows, which unlike BLAS spend no time repacking them.
 
-`packed` describes the genotypes' layout. numba's cache watches only a caller's own file, so after
-changing `inner_products`, touch `kernels.py` too.
+`packed` describes the genotypes' layout. `kernels` calls `inner_products`, and caches its own copy.
 """
 
 from math import prod

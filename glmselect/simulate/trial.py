@@ -136,16 +136,15 @@ class Trial:
     def _answers(self, runs: list[Run], new: Dataset) -> Iterator[Answer]:
         """Methods often agree, so each model is estimated once, and each column made once."""
         problem, outcome = runs[0].problem, runs[0].problem.outcome
-        keys = [(run.model, id(run.allowance.whitening), run.sex) for run in runs]
+        keys = [(run.model, run.allowance, run.sex) for run in runs]
         fits = {key: estimate_answer(run) for key, run in dict(zip(keys, runs)).items()}
         union, places = TermDesign.union([fit.design for fit in fits.values()])
-        columns, shift = Predictor(outcome.response, union, outcome.offset_name).evaluate(new)
+        predictor = Predictor(outcome.response, union, outcome.offset_name)
+        columns, shift = predictor.evaluate(new)
         coef = np.zeros((len(fits), len(columns)))
         for row, own, fit in zip(coef, places, fits.values()):
             row[[0, *(place + 1 for place in own)]] = fit.estimation.coef
-        coef[np.isnan(coef)] = 0.0
-        with np.errstate(invalid="ignore", over="ignore"):
-            predicted = dict(zip(fits, outcome.response.family.mean(coef @ columns + shift)))
+        predicted = dict(zip(fits, predictor.mean(np.nan_to_num(coef) @ columns + shift)))
         for key, run in zip(keys, runs):
             terms, estimation = list(map(problem.candidates.term, run.model)), fits[key].estimation
             sizes = estimation.coef[len(estimation.coef) - len(terms) :].tolist()
@@ -154,7 +153,7 @@ class Trial:
             yield Answer(
                 [each.variables for each in reported],
                 {frozenset(map(str, t.effects)): b for t, b in zip(terms, sizes) if not isnan(b)},
-                outcome.response.family.mean(estimation.state.eta),
+                predictor.mean(estimation.state.eta),
                 predicted[key],
             )
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from glmselect.arrays import Floats, Ints
 from glmselect.numerics.coordinates import descend
-from glmselect.numerics.linear import inverse_root
+from glmselect.numerics.linear import inverse_root, mirrored
 from glmselect.numerics.tiles import inner_products
 
 CHUNK_CELLS = 1 << 18
@@ -41,7 +41,7 @@ class Quadratic:
             new *= root
             inner_products(new, new, np.arange(len(new)), own, True)
             explained += (self._base[:, part] * root).astype(rows.dtype) @ new.T
-        block[:, old:] = np.where(np.tri(len(own), dtype=bool), own, own.T)
+        block[:, old:] = mirrored(own)
         if old:
             inner_products(
                 rows[slots[old:]] * self.weight.astype(rows.dtype), rows, slots[:old], block, False

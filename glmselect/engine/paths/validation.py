@@ -85,7 +85,7 @@ def _held_out(
     held = np.flatnonzero(data.weights == 0)
     # A family that estimates a parameter of its own does so from the training rows.
     rows = held if data.family.rowwise else np.arange(len(data.y))
-    columns = store.rows.take(rows, axis=1)[store.slots[descent.working]]
+    columns = store.rows.take(store.slots[descent.working, None] * len(data.y) + rows)
     eta = data.offset[rows] + base @ data.base[:, rows] + coef @ columns
     y, weights = outcome.y[rows], outcome.weights[rows] * (data.weights[rows] == 0)
     losses: dict[str, Callable[[], Floats]] = {
