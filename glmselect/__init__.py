@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from glmselect import simulate as simulate
     from glmselect.data.dataset import Dataset as Dataset
-    from glmselect.data.terms import Term as Term
-    from glmselect.engine.registry import register as register
     from glmselect.errors import InputError as InputError
     from glmselect.errors import PluginWarning as PluginWarning
+    from glmselect.host.registry import register as register
     from glmselect.plots import plot as plot
     from glmselect.results.fit import Fit as Fit
     from glmselect.results.path import Path as Path
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
     from glmselect.storage.documents import load as load
     from glmselect.storage.documents import save as save
     from glmselect.storage.tables import export as export
+    from glmselect.terms import Term as Term
     from glmselect.verbs.fitting import fit as fit
     from glmselect.verbs.inferring import infer as infer
     from glmselect.verbs.reading import example as example
@@ -35,8 +35,8 @@ __version__ = "0.1.0"
 # Everything loads on first use, so that importing the package is quick.
 _MODULES = {
     "data.dataset": ["Dataset"],
-    "data.terms": ["Term"],
-    "engine.registry": ["register"],
+    "terms": ["Term"],
+    "host.registry": ["register"],
     "errors": ["InputError", "PluginWarning"],
     "results.fit": ["Fit"],
     "results.selection": ["Selection"],

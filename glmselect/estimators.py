@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from glmselect.arrays import Flags, Floats
 from glmselect.data.dataset import Dataset, as_matrix
-from glmselect.data.panel import Matrix
+from glmselect.genetics.panel import Matrix
 from glmselect.verbs.selecting import select
 from glmselect.verbs.shrinking import shrink
 

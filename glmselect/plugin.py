@@ -10,20 +10,20 @@ from glmselect.contracts.reader import Reader
 from glmselect.contracts.search import TIE, Model, Objective, Search
 from glmselect.contracts.shrinkage import Shrinkage
 from glmselect.contracts.statistic import Fits, Measure, Models, Statistic
-from glmselect.data.cross import DESIGNS, Cross
 from glmselect.data.dataset import Dataset, of_columns
 from glmselect.data.files import DataFile
-from glmselect.data.genetic_map import GeneticMap, recombination
-from glmselect.data.genotypes import MANY_SNPS, Genotypes
 from glmselect.data.joining import Labelled, join
-from glmselect.data.packed import MappedFile, PackedSource, pack
 from glmselect.data.text.grid import Grid
 from glmselect.data.values import MISSING, is_identifier, tidy
 from glmselect.errors import InputError, counted, listing, refuse_repeats, unknown
+from glmselect.genetics.cross import DESIGNS, Cross
+from glmselect.genetics.genetic_map import GeneticMap, recombination
+from glmselect.genetics.genotypes import MANY_SNPS, Genotypes
 from glmselect.numerics.coordinates import descend
 from glmselect.numerics.irls import Regression
 from glmselect.numerics.jit import kernel
 from glmselect.numerics.linear import whiten
+from glmselect.sources.packed import MappedFile, PackedSource, pack
 
 __all__ = [
     "DESIGNS",

@@ -16,8 +16,8 @@ from numpy.testing import assert_allclose
 from glmselect.contracts.component import Component
 from glmselect.data.dataset import Dataset
 from glmselect.data.files import DataFile
-from glmselect.engine.registry import checked
 from glmselect.errors import InputError
+from glmselect.host.registry import checked
 from glmselect.plugin import (
     Family,
     Floats,

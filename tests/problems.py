@@ -78,7 +78,7 @@ class Unlisted(Search):
 
 def agrees(seed):
     """Whether shortlisting changes nothing. Under complete separation many models tie."""
-    from glmselect.engine.registry import registry
+    from glmselect.host.registry import registry
 
     table, y, options, search = random_problem(seed)
     quick = gs.select(table, y, **options, search=search)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import glmselect as gs
-from glmselect.data.columns import Columns
+from glmselect.candidates.columns import Columns
 from glmselect.plugin import Cross, GeneticMap
 from samples import EXAMPLE, shared
 

@@ -12,7 +12,7 @@ import pytest
 
 import glmselect as gs
 from glmselect.cli import main
-from glmselect.engine.registry import registry
+from glmselect.host.registry import registry
 from samples import EXAMPLE, ROOT
 from writers import write_plink
 

@@ -13,10 +13,11 @@ from hypothesis import strategies as st
 
 import glmselect as gs
 import relatives
-from glmselect.data.packed import PackedSource, pack
-from glmselect.data.sources import ArraySource
-from glmselect.engine import fitter, pairs, scanning
-from glmselect.engine.paths import store
+from glmselect.candidates import pairs
+from glmselect.paths import store
+from glmselect.selection import fitter, scans
+from glmselect.sources.dense import ArraySource
+from glmselect.sources.packed import PackedSource, pack
 from writers import write_plink
 
 
@@ -146,7 +147,7 @@ def test_the_tiles_find_the_best_of_all_pairs(monkeypatch, family):
     data = gs.simulate.SNPs(n=500, p=250, family=family, effects={"x3:x4": 1}).draw(0).data
     options = {"pairs": True, "top": 50, "statistic": "lrt"}
     tiled = gs.scan(data, "y", **options).table
-    monkeypatch.setattr(scanning, "FEW_PAIRS", 10**9)
+    monkeypatch.setattr(scans, "FEW_PAIRS", 10**9)
     assert tiled["term"].to_list() == gs.scan(data, "y", **options).table["term"].to_list()
 
 
@@ -308,7 +309,7 @@ def test_binary_estimates_among_relatives_are_those_of_estimating_equations():
 
 
 def test_more_families_than_directions_of_kinship(monkeypatch):
-    monkeypatch.setattr("glmselect.engine.structure.RANK", 50)
+    monkeypatch.setattr("glmselect.models.structure.RANK", 50)
     rng = np.random.default_rng(0)
     x, family = families(rng, 400, 2, 4000)
     y = rng.normal(size=400)[family] + 0.3 * rng.normal(size=800)

@@ -10,7 +10,7 @@ from statsmodels.stats.multitest import multipletests
 
 import glmselect as gs
 from designs import DESIGNS, binary, chain, replicate
-from glmselect.numerics.multiplicity import benjamini_hochberg, holm, westfall_young
+from glmselect.inference.multiplicity import benjamini_hochberg, holm, westfall_young
 
 
 @pytest.mark.parametrize("name", DESIGNS)

@@ -14,7 +14,7 @@ from scipy.special import log_ndtr, ndtr, ndtri
 
 import glmselect as gs
 from glmselect import testing
-from glmselect.engine.registry import Registry, registry
+from glmselect.host.registry import Registry, registry
 from glmselect.plugin import Family, Measure, Penalty, Search, Statistic, hookimpl
 from glmselect_builtin.families import Poisson
 from samples import EXAMPLE, ROOT

@@ -12,7 +12,7 @@ import glmselect as gs
 from glmselect import testing
 from glmselect.cli import main
 from glmselect.data import files
-from glmselect.engine.registry import registry
+from glmselect.host.registry import registry
 from samples import EXAMPLE
 from writers import text, wide_rows, zipped
 

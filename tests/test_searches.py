@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import glmselect as gs
 import problems
-from glmselect.engine import fitter
+from glmselect.selection import fitter
 
 
 def names(selection):
@@ -156,7 +156,7 @@ def test_under_separation_moves_that_look_alike_need_only_one_fit(monkeypatch):
         run = gs.select(data, "y", interactions=True, max_terms=30, **options).report.run
         moves = run.objective.fitter.moves
         steps += [(run.objective, *m) for m in pairwise(run.path) if moves(m[0]).screen.separated]
-    monkeypatch.setattr("glmselect.engine.objective.SAME", -np.inf)
+    monkeypatch.setattr("glmselect.selection.objective.SAME", -np.inf)
     assert len(steps) > 20
     for objective, model, larger in steps:
         best = objective.criterion(objective.additions(model)[0])

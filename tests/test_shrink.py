@@ -16,7 +16,7 @@ from sklearn.metrics import roc_auc_score
 import glmselect as gs
 from designs import binary, chain, poisson
 from glmselect import testing
-from glmselect.engine.paths import store
+from glmselect.paths import store
 from glmselect.plugin import Shrinkage
 
 MEANS = {"bernoulli": expit, "poisson": np.exp, "gaussian": lambda eta: eta}

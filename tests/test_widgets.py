@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pytest
 
 import glmselect as gs
-from glmselect.engine.registry import registry
+from glmselect.host.registry import registry
 from glmselect.plugin import Search
 from samples import EXAMPLE
 from test_saving import table

@@ -9,7 +9,7 @@ def add_verbs(verbs: Verbs) -> None:
 
 def _plugins() -> None:
     from glmselect.contracts.hookspecs import KINDS
-    from glmselect.engine.registry import BUILTIN, registry
+    from glmselect.host.registry import BUILTIN, registry
 
     found = registry()
     for hook, base in KINDS.items():

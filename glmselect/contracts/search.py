@@ -7,7 +7,7 @@ from typing import Protocol
 
 from glmselect.contracts.component import Component
 from glmselect.contracts.penalty import Space
-from glmselect.data.terms import Term
+from glmselect.terms import Term
 
 #: A sorted tuple of term numbers. The empty tuple is the base model.
 Model = tuple[int, ...]

@@ -1,1 +1,1 @@
-"""Data sets, and the numeric columns that their variables become."""
+"""Tables and files: what users bring."""

@@ -5,13 +5,13 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from glmselect.data.cross import DESIGNS, Cross
-from glmselect.data.genetic_map import GeneticMap
-from glmselect.data.genotypes import MANY_SNPS, Genotypes
-from glmselect.data.packed import MISSING, PackedSource, pack
-from glmselect.data.panel import Matrix, Panel
 from glmselect.data.values import is_identifier, spell
 from glmselect.errors import InputError, unknown
+from glmselect.genetics.cross import DESIGNS, Cross
+from glmselect.genetics.genetic_map import GeneticMap
+from glmselect.genetics.genotypes import MANY_SNPS, Genotypes
+from glmselect.genetics.panel import Matrix, Panel
+from glmselect.sources.packed import MISSING, PackedSource, pack
 
 
 def panel_of(

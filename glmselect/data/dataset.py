@@ -12,14 +12,14 @@ import polars as pl
 
 from glmselect.arrays import Ints
 from glmselect.data.assembly import genotypes_among, panel_of
-from glmselect.data.genetic_map import GeneticMap
 from glmselect.data.joining import Labelled, join
-from glmselect.data.kinship import components
-from glmselect.data.panel import Matrix, Panel
-from glmselect.data.sparse import as_sparse_columns, is_sparse
 from glmselect.data.values import as_series, is_identifier, merged_spellings, spell, tidy
 from glmselect.errors import InputError, counted, listing, refuse_repeats, unknown
+from glmselect.genetics.genetic_map import GeneticMap
+from glmselect.genetics.kinship import components
+from glmselect.genetics.panel import Matrix, Panel
 from glmselect.job import Job
+from glmselect.sources.sparse import as_sparse_columns, is_sparse
 
 
 @dataclass(frozen=True, eq=False, repr=False)

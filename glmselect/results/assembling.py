@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from glmselect.arrays import Floats, Ints
-from glmselect.data.design import TermDesign
-from glmselect.data.terms import Term
-from glmselect.engine.paths.solving import Solved
-from glmselect.engine.problem import Problem
+from glmselect.candidates.design import TermDesign
+from glmselect.paths.solving import Solved
+from glmselect.problem import Problem
 from glmselect.results.path import Path
 from glmselect.results.predictor import Predictor
+from glmselect.terms import Term
 
 
 def assemble(

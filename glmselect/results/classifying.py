@@ -11,9 +11,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from glmselect.arrays import Floats
-from glmselect.engine.loading import as_dataset
-from glmselect.engine.response import Response
 from glmselect.errors import InputError, counted
+from glmselect.host.loading import as_dataset
+from glmselect.models.response import Response
 from glmselect.numerics.ranking import area_under_curve, roc_curve
 from glmselect.results.display import Result, Section
 

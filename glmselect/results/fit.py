@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 
 from glmselect.arrays import Floats
-from glmselect.data.cross import X_GROUP
-from glmselect.engine import inference
-from glmselect.engine.estimation import Estimation
-from glmselect.engine.inference import Scale, Test
-from glmselect.engine.loading import as_dataset
-from glmselect.engine.response import Response
 from glmselect.errors import InputError, listing, unknown
+from glmselect.genetics.cross import X_GROUP
+from glmselect.host.loading import as_dataset
+from glmselect.models import hypotheses
+from glmselect.models.estimation import Estimation
+from glmselect.models.hypotheses import Scale, Test
+from glmselect.models.response import Response
 from glmselect.results.classifying import Predictive
 from glmselect.results.display import Section
 from glmselect.results.predictor import Predictor
@@ -69,7 +69,7 @@ class Fit(Predictive):
     ) -> "Fit":
         if intervals not in ("auto", "wald", "profile"):
             raise unknown("kind of interval", intervals, ["auto", "wald", "profile"])
-        scale, family = inference.choose_scale(estimation, dispersion), estimation.family
+        scale, family = hypotheses.choose_scale(estimation, dispersion), estimation.family
         converged = estimation.state.converged
         remarks = [*notes, *[NOT_CONVERGED] * (not converged)]
         if scale.df is not None and not family.has_scale:
@@ -160,7 +160,7 @@ class Fit(Predictive):
     @cached_property
     def table(self) -> pl.DataFrame:
         """With profile intervals, `statistic` is the signed root of the likelihood-ratio test."""
-        tests = inference.coefficient_tests(self.training, self.scale, self.level, self.profiled)
+        tests = hypotheses.coefficient_tests(self.training, self.scale, self.level, self.profiled)
         if self.selected:
             tests = tests._replace(p_value=tests.p_value * np.nan)
         return coefficient_table(self.predictor.names, *tests[:6])
@@ -169,7 +169,7 @@ class Fit(Predictive):
         """Confidence intervals by the "profile" likelihood, or by "wald"."""
         if method not in ("wald", "profile"):
             raise unknown("kind of interval", method, ["wald", "profile"])
-        tests = inference.coefficient_tests(self.training, self.scale, level, method == "profile")
+        tests = hypotheses.coefficient_tests(self.training, self.scale, level, method == "profile")
         table = coefficient_table(self.predictor.names, *tests[:6])
         return table["term", "estimate", "conf_low", "conf_high"]
 
@@ -193,7 +193,7 @@ class Fit(Predictive):
         small, large = sorted([self, other], key=lambda fit: len(fit.training.plain.base))
         if not (small.converged and large.converged):
             raise InputError("A fit that did not converge cannot be tested.")
-        result = inference.nested_test(small.training, large.training, large.scale, method)
+        result = hypotheses.nested_test(small.training, large.training, large.scale, method)
         return result._replace(p_value=np.nan) if large.selected else result
 
     @property

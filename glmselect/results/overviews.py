@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from glmselect.arrays import Floats, Ints
+from glmselect.candidates.columns import Columns
+from glmselect.candidates.places import map_columns
 from glmselect.contracts.penalty import Size
 from glmselect.contracts.search import Model
-from glmselect.data.columns import Columns
-from glmselect.data.cross import Cross
-from glmselect.engine.objective import Objective
-from glmselect.engine.problem import Problem
-from glmselect.results.placing import map_columns
+from glmselect.genetics.cross import Cross
+from glmselect.problem import Problem
+from glmselect.selection.objective import Objective
 
 MOST_POINTS = 20_000
 FITTED_CELLS = 500_000  # with no more candidates x rows, each is fitted

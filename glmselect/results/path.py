@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from glmselect.arrays import Floats, Ints
-from glmselect.data.design import TermDesign
-from glmselect.data.terms import Term
-from glmselect.engine.loading import as_dataset
-from glmselect.engine.response import Response
+from glmselect.candidates.design import TermDesign
 from glmselect.errors import InputError, counted, unknown
+from glmselect.host.loading import as_dataset
+from glmselect.models.response import Response
 from glmselect.results.classifying import Predictive
 from glmselect.results.display import Section
 from glmselect.results.predictor import Predictor
+from glmselect.terms import Term
 
 CHUNK_CELLS = 1 << 23
 

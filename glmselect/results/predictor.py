@@ -8,8 +8,8 @@ import numpy as np
 from glmselect.arrays import Floats
 from glmselect.data.dataset import Dataset
 from glmselect.data.values import as_numbers
-from glmselect.engine.response import Response
 from glmselect.errors import InputError
+from glmselect.models.response import Response
 
 
 class ModelDesign(Protocol):

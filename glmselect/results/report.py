@@ -10,16 +10,16 @@ import numpy as np
 import polars as pl
 
 from glmselect.arrays import Floats
+from glmselect.candidates.places import map_columns, markers_of
 from glmselect.contracts.search import Model
-from glmselect.data.terms import Term
-from glmselect.engine.answer import estimate_answer
-from glmselect.engine.objective import without
-from glmselect.engine.posterior import WINDOWS, Locus, Placer, rivals, weights_of
-from glmselect.engine.selector import Run
 from glmselect.results.fit import Fit
 from glmselect.results.overviews import group_means, marginal_profile
-from glmselect.results.placing import map_columns, markers_of
 from glmselect.results.predictor import Predictor
+from glmselect.selection.estimates import estimate_answer
+from glmselect.selection.objective import without
+from glmselect.selection.posterior import WINDOWS, Locus, Placer, rivals, weights_of
+from glmselect.selection.selector import Run
+from glmselect.terms import Term
 
 PER_LOD = 2 * log(10)
 NEAR_MISSES = 10

@@ -8,15 +8,15 @@ from typing import Any
 import polars as pl
 
 from glmselect.arrays import Floats
+from glmselect.candidates.naming import find_term
 from glmselect.contracts.penalty import Space
-from glmselect.data.terms import Term
-from glmselect.engine.naming import find_term
-from glmselect.engine.response import Response
 from glmselect.errors import InputError, counted
+from glmselect.models.response import Response
 from glmselect.results.classifying import Predictive
 from glmselect.results.display import Section
 from glmselect.results.fit import Fit
 from glmselect.results.report import Report
+from glmselect.terms import Term
 
 
 @dataclass(eq=False, repr=False)

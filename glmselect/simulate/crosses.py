@@ -8,10 +8,10 @@ from typing import ClassVar
 import numpy as np
 
 from glmselect.arrays import Floats
-from glmselect.data.cross import THREE_STATES, TWO_STATES, Cross
 from glmselect.data.dataset import Dataset
-from glmselect.data.genetic_map import GeneticMap, recombination
 from glmselect.errors import InputError, unknown
+from glmselect.genetics.cross import THREE_STATES, TWO_STATES, Cross
+from glmselect.genetics.genetic_map import GeneticMap, recombination
 from glmselect.simulate.scenario import DOMINANCE, Gene, Scenario
 
 

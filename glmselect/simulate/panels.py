@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from glmselect.arrays import Floats
-from glmselect.data.columns import Columns
+from glmselect.candidates.columns import Columns
 from glmselect.data.dataset import Dataset
-from glmselect.data.genetic_map import GeneticMap
-from glmselect.data.panel import Matrix
-from glmselect.engine.posterior import WINDOWS
 from glmselect.errors import InputError
+from glmselect.genetics.genetic_map import GeneticMap
+from glmselect.genetics.panel import Matrix
+from glmselect.selection.posterior import WINDOWS
 from glmselect.simulate.scenario import DOMINANCE, Gene, Scenario
 
 SPACING = 10_000  # base pairs between simulated SNPs

@@ -12,8 +12,8 @@ import polars as pl
 from glmselect.arrays import Floats
 from glmselect.contracts.family import Family
 from glmselect.data.dataset import Dataset
-from glmselect.engine.registry import registry
 from glmselect.errors import InputError
+from glmselect.host.registry import registry
 
 #: A chromosome and a position. A variable without a map is its own chromosome.
 Place = tuple[str, float]

@@ -10,19 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glmselect.arrays import Floats
+from glmselect.candidates.design import TermDesign
 from glmselect.contracts.family import Family
 from glmselect.contracts.penalty import Penalty
 from glmselect.contracts.search import Search
 from glmselect.contracts.shrinkage import Shrinkage
 from glmselect.contracts.statistic import Statistic
 from glmselect.data.dataset import Dataset
-from glmselect.data.design import TermDesign
-from glmselect.engine.answer import estimate_answer
-from glmselect.engine.problem import pose
-from glmselect.engine.selector import Run, Selector
 from glmselect.job import Job
+from glmselect.problem import pose
 from glmselect.results.predictor import Predictor
 from glmselect.results.report import Report
+from glmselect.selection.estimates import estimate_answer
+from glmselect.selection.selector import Run, Selector
 from glmselect.simulate.scenario import DOMINANCE, Sample, Scenario
 from glmselect.simulate.scoring import Finding, score, squared_error
 from glmselect.verbs.shrinking import shrink

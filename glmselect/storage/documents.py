@@ -10,17 +10,16 @@ import numpy as np
 import polars as pl
 
 import glmselect
+from glmselect.candidates.design import TermDesign
+from glmselect.candidates.formula import FormulaDesign
 from glmselect.contracts.family import Family
 from glmselect.contracts.penalty import Space
-from glmselect.data.design import TermDesign
 from glmselect.data.files import DataFile
-from glmselect.data.formula import FormulaDesign
-from glmselect.data.terms import Effect, Term
 from glmselect.data.writing import replacing
-from glmselect.engine.inference import Scale
-from glmselect.engine.registry import registry
-from glmselect.engine.response import Response
 from glmselect.errors import InputError
+from glmselect.host.registry import registry
+from glmselect.models.hypotheses import Scale
+from glmselect.models.response import Response
 from glmselect.results.classifying import Assessment
 from glmselect.results.display import Result
 from glmselect.results.fit import Fit
@@ -30,6 +29,7 @@ from glmselect.results.selection import Selection
 from glmselect.results.tables import Comparison, Scan, Tests
 from glmselect.simulate.study import Study
 from glmselect.storage.formulas import formula_design, formula_fields
+from glmselect.terms import Effect, Term
 
 VERSION = 1
 DTYPES: dict[str, Any] = {"text": pl.String, "integer": pl.Int64, "number": pl.Float64}

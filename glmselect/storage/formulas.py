@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from glmselect.data.formula import CONTEXT, FormulaDesign
+from glmselect.candidates.formula import CONTEXT, FormulaDesign
 from glmselect.errors import InputError
 
 NUMPY = {name for name, value in vars(np).items() if isinstance(value, np.ufunc)} | {

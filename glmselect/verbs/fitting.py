@@ -6,17 +6,17 @@ from typing import Any, Literal
 import numpy as np
 
 from glmselect.arrays import Floats
+from glmselect.candidates.columns import Columns
+from glmselect.candidates.design import TermDesign
+from glmselect.candidates.formula import Formula
 from glmselect.contracts.family import Family
-from glmselect.data.columns import Columns
 from glmselect.data.dataset import Dataset
-from glmselect.data.design import TermDesign
-from glmselect.data.formula import Formula
 from glmselect.data.values import infinite
-from glmselect.engine.estimation import estimate
-from glmselect.engine.loading import as_dataset
-from glmselect.engine.outcome import Outcome, read_outcome
-from glmselect.engine.problem import Names, choose, column_names, describe
 from glmselect.errors import InputError, counted
+from glmselect.host.loading import as_dataset
+from glmselect.models.estimation import estimate
+from glmselect.models.outcome import Outcome, read_outcome
+from glmselect.problem import Names, choose, column_names, describe
 from glmselect.results.fit import Fit
 from glmselect.results.predictor import ModelDesign, Predictor
 

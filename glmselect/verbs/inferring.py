@@ -7,14 +7,14 @@ import polars as pl
 
 from glmselect.arrays import Floats, Ints
 from glmselect.contracts.inference import Estimates, Inference
-from glmselect.engine.evidence import Evidence
-from glmselect.engine.inference import Scale
-from glmselect.engine.loading import as_dataset
-from glmselect.engine.problem import Names, Problem, Question, column_names, describe, pose
-from glmselect.engine.registry import registry
 from glmselect.errors import InputError, counted, listing, unknown
+from glmselect.host.loading import as_dataset
+from glmselect.host.registry import registry
+from glmselect.inference import multiplicity
+from glmselect.inference.evidence import Evidence
 from glmselect.job import Job
-from glmselect.numerics import multiplicity
+from glmselect.models.hypotheses import Scale
+from glmselect.problem import Names, Problem, Question, column_names, describe, pose
 from glmselect.progress import ProgressOption
 from glmselect.results.fit import coefficient_table
 from glmselect.results.tables import Tests

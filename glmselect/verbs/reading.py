@@ -7,7 +7,7 @@ from typing import Any
 
 from glmselect.contracts.reader import Reader
 from glmselect.data.dataset import Dataset
-from glmselect.engine.loading import EXAMPLE, read_file
+from glmselect.host.loading import EXAMPLE, read_file
 
 
 def read(

@@ -8,18 +8,18 @@ import numpy as np
 import polars as pl
 
 from glmselect.arrays import Floats, Ints
+from glmselect.candidates.places import map_columns
 from glmselect.contracts.statistic import Statistic
-from glmselect.engine.loading import as_dataset
-from glmselect.engine.problem import Names, Question, describe, pose
-from glmselect.engine.registry import registry
-from glmselect.engine.scanning import test_pairs, test_variables
-from glmselect.engine.selector import Selector, Structure
 from glmselect.errors import InputError, counted
+from glmselect.host.loading import as_dataset
+from glmselect.host.registry import registry
 from glmselect.job import Job
+from glmselect.problem import Names, Question, describe, pose
 from glmselect.progress import ProgressOption
-from glmselect.results.placing import map_columns
 from glmselect.results.report import PER_LOD
 from glmselect.results.tables import Scan
+from glmselect.selection.scans import test_pairs, test_variables
+from glmselect.selection.selector import Selector, Structure
 
 
 def scan(

@@ -8,16 +8,16 @@ from typing import Any, Unpack
 from glmselect.contracts.penalty import Penalty
 from glmselect.contracts.search import Search
 from glmselect.contracts.statistic import Statistic
-from glmselect.engine.loading import as_dataset
-from glmselect.engine.problem import Names, Question, describe, pose
-from glmselect.engine.registry import registry
-from glmselect.engine.selector import Selector, Structure
 from glmselect.errors import InputError
+from glmselect.host.loading import as_dataset
+from glmselect.host.registry import registry
 from glmselect.job import Job
+from glmselect.problem import Names, Question, describe, pose
 from glmselect.progress import ProgressOption
 from glmselect.results.report import Report
 from glmselect.results.selection import Selection
 from glmselect.results.tables import Comparison
+from glmselect.selection.selector import Selector, Structure
 
 
 def select(

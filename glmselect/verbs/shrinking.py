@@ -8,14 +8,14 @@ import numpy as np
 from glmselect.arrays import Floats
 from glmselect.contracts.penalty import Penalty
 from glmselect.contracts.shrinkage import Shrinkage
-from glmselect.engine.loading import as_dataset
-from glmselect.engine.paths.criteria import criteria_along
-from glmselect.engine.paths.solving import PathProblem
-from glmselect.engine.paths.validation import check_measure, make_folds
-from glmselect.engine.problem import Problem, Question, column_names, describe, pose
-from glmselect.engine.registry import registry
 from glmselect.errors import InputError, unknown
+from glmselect.host.loading import as_dataset
+from glmselect.host.registry import registry
 from glmselect.job import Job
+from glmselect.paths.criteria import criteria_along
+from glmselect.paths.solving import PathProblem
+from glmselect.paths.validation import check_measure, make_folds
+from glmselect.problem import Problem, Question, column_names, describe, pose
 from glmselect.progress import ProgressOption
 from glmselect.results.assembling import assemble
 from glmselect.results.path import Path

@@ -8,8 +8,8 @@ import ipywidgets as w
 
 from glmselect.contracts.component import Option
 from glmselect.contracts.hookspecs import KINDS
-from glmselect.engine.registry import registry
-from glmselect.engine.response import as_family
+from glmselect.host.registry import registry
+from glmselect.models.response import as_family
 from glmselect.widgets.calls import Named
 
 AUTOMATIC, GIVEN = "automatic", "as given"

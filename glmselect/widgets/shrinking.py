@@ -4,7 +4,7 @@ from typing import Any
 
 import ipywidgets as w
 
-from glmselect.engine.problem import Question
+from glmselect.problem import Question
 from glmselect.results.path import Path
 from glmselect.widgets.analysis import Analysis, verb
 from glmselect.widgets.app import Plan, View, picture

@@ -10,7 +10,7 @@ from typing import Any
 import ipywidgets as w
 
 from glmselect.data.dataset import Dataset
-from glmselect.engine.loading import EXAMPLE, LEADING_SUFFIXES, as_dataset
+from glmselect.host.loading import EXAMPLE, LEADING_SUFFIXES, as_dataset
 from glmselect.widgets.calls import Call, Named, is_literal
 from glmselect.widgets.forms import control
 

@@ -7,7 +7,7 @@ import numpy as np
 import glmselect as gs
 from benchmarks.timing import best, in_r, outside, panel, report
 from designs import binary, chain
-from glmselect.engine.registry import registry
+from glmselect.host.registry import registry
 
 GLMNET = """
     library(glmnet); y <- get("y"); x <- matrix(get("x"), length(y))

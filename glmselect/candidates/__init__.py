@@ -1,0 +1,1 @@
+"""What can enter a model. Nothing here knows the response."""

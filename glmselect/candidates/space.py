@@ -1,0 +1,141 @@
+"""The space of candidate terms, each known by a number."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from glmselect.arrays import Flags, Ints
+from glmselect.candidates.columns import Columns
+from glmselect.errors import InputError, counted, listing
+from glmselect.terms import Term
+
+PAIR_ROWS_PER_SECOND = 3e10
+
+
+class Candidates:
+    """Main effects, and optionally their products with each other and with covariates.
+
+    With E effects, main effect a is term a and the pair a < b is term E (a + 1) + b, so pairs are
+    counted and named without ever being listed. Constant and repeated effects are set aside.
+    """
+
+    def __init__(self, columns: Columns, covariate: Flags, interactions: bool) -> None:
+        self.columns, self.interactions, self.count = columns, interactions, len(columns)
+        self._covariate = covariate
+        spread = np.add.reduceat(columns.summary.spread, columns.starts)
+        self.constant = np.flatnonzero((spread == 0) & ~covariate)
+        #: For each effect that has exact copies, the copies that were set aside.
+        self.ties = _copies(columns, np.flatnonzero((spread > 0) & ~covariate))
+        self.usable = spread > 0
+        self.usable[[copy for copies in self.ties.values() for copy in copies]] = False
+        self.mains = np.flatnonzero(self.usable & ~covariate)
+        self.partners = np.flatnonzero(self.usable & covariate)
+
+    @cached_property
+    def originals(self) -> dict[int, int]:
+        """For each copy that was set aside, the effect that stands for it."""
+        return {copy: first for first, copies in self.ties.items() for copy in copies}
+
+    @cached_property
+    def n_pairs(self) -> int:
+        count = len(self.mains)
+        pairs = count * len(self.partners)
+        if self.interactions:
+            variables = self.columns.variables[self.mains]
+            pairs += count * (count - 1) // 2 - int(np.sum(variables[1:] == variables[:-1]))
+        return pairs
+
+    def pair(self, first: Ints, second: Ints) -> Ints:
+        return self.count * (np.minimum(first, second) + 1) + np.maximum(first, second)
+
+    def split(self, terms: Ints) -> tuple[Ints, Ints]:
+        """The two effects of each term. The first is -1 for a main effect."""
+        return terms // self.count - 1, terms % self.count
+
+    def can_pair(self, first: Ints, second: Ints) -> Flags:
+        covariates = self._covariate[first].astype(np.int8) + self._covariate[second]
+        differ = self.columns.variables[first] != self.columns.variables[second]
+        allowed = (covariates == 1) | ((covariates == 0) & self.interactions)
+        return self.usable[first] & self.usable[second] & differ & allowed
+
+    def pairs_among(self, first: Ints, second: Ints) -> Ints:
+        """Every candidate pair of one effect from each set."""
+        a, b = np.repeat(first, len(second)), np.tile(second, len(first))
+        allowed = self.can_pair(a, b)
+        return np.unique(self.pair(a[allowed], b[allowed]))
+
+    def pair_blocks(self) -> Iterator[Ints]:
+        """Every candidate pair, some thousands at a time."""
+        if not self.n_pairs:
+            return
+        others = np.flatnonzero(self.usable) if self.interactions else self.partners
+        step = max(1, 20_000 // len(others))
+        for start in range(0, len(self.mains), step):
+            first = self.mains[start : start + step, None]
+            wanted = self.can_pair(first, others) & ((first < others) | self._covariate[others])
+            yield self.pair(first, others)[wanted]
+
+    def everything(self) -> Ints:
+        return np.concatenate([self.mains, *self.pair_blocks()])
+
+    def effects(self, term: int) -> tuple[int, ...]:
+        first, second = divmod(term, self.count)
+        return (first - 1, second) if first else (second,)
+
+    def parents(self, term: int) -> tuple[int, ...]:
+        """The main effects that hierarchy demands of a pair. Covariates are always present."""
+        effects = self.effects(term)
+        return tuple(e for e in effects if not self._covariate[e]) if len(effects) == 2 else ()
+
+    def missing_parents(self, terms: Ints, present: tuple[int, ...]) -> Ints:
+        """For each term, the two parents that a model lacks, with -1 in place of the others."""
+        effects = np.array(self.split(terms))
+        lacking = (effects[0] >= 0) & ~self._covariate[effects] & ~np.isin(effects, present)
+        return np.where(lacking, effects, -1)
+
+    def term(self, term: int) -> Term:
+        return Term(tuple(self.columns.effect(effect) for effect in self.effects(term)))
+
+    @property
+    def seconds_for_pairs(self) -> float:
+        """Roughly how long one core takes over one pass."""
+        return self.n_pairs * self.columns.n_rows / PAIR_ROWS_PER_SECOND
+
+    def check_cost(self, max_hours: float) -> None:
+        """Refuse a search of pairs that would take longer than the user has allowed."""
+        hours = self.seconds_for_pairs / 3600
+        if hours > max_hours:
+            raise InputError(
+                f"One pass over {self.n_pairs:,} pairs in {self.columns.n_rows:,} rows would take "
+                f"about {hours:.2g} hours on one core. Name fewer `candidates`, or allow it with "
+                f"max_hours={np.ceil(hours):.0f}."
+            )
+
+    def notes(self) -> list[str]:
+        notes = []
+        if len(self.constant):
+            names = listing(self.columns.effect(effect) for effect in self.constant.tolist())
+            notes.append(f"Set aside, as they do not vary: {names}.")
+        if self.ties:
+            copies = sum(map(len, self.ties.values()))
+            first, (second, *_) = next(iter(self.ties.items()))
+            notes.append(
+                f"Set aside {counted(copies, 'exact copy', 'exact copies')} of other candidates, "
+                f"such as {self.columns.effect(second)} of {self.columns.effect(first)}."
+            )
+        return notes
+
+
+def _copies(columns: Columns, effects: Ints) -> dict[int, list[int]]:
+    prints = columns.summary.fingerprint
+    prints = (prints if len(prints) == len(columns) else np.add.reduceat(prints, columns.starts))[
+        effects
+    ]
+    order = np.argsort(prints[:, 0])
+    same = (np.abs(np.diff(prints[order], axis=0)) < 1e-9).all(axis=1)
+    groups: dict[int, set[int]] = {}
+    run = np.cumsum(~same)
+    for place in np.flatnonzero(same):
+        groups.setdefault(run[place], set()).update(effects[order[place : place + 2]].tolist())
+    return {first: rest for first, *rest in sorted(map(sorted, groups.values()))}

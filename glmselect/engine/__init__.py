@@ -1,1 +1,0 @@
-"""What joins data and components: the registry, the problem and the objective."""

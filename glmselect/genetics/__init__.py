@@ -1,0 +1,1 @@
+"""Panels of markers: maps, crosses, SNPs and kinship."""

@@ -1,0 +1,202 @@
+"""The genotypes of an experimental cross, and the columns that they offer to a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from glmselect.arrays import Flags, Floats, Ints
+from glmselect.errors import InputError
+from glmselect.genetics.genetic_map import GeneticMap, recombination
+from glmselect.genetics.hmm import Chain
+from glmselect.genetics.panel import Panel
+from glmselect.sources.base import ColumnSource
+from glmselect.sources.dense import ArraySource
+from glmselect.terms import Effect
+
+DESIGNS = {
+    "bc": "backcross",
+    "f2": "F2 intercross",
+    "riself": "recombinant inbred lines by selfing",
+    "risib": "recombinant inbred lines by sib mating",
+    "dh": "doubled haploids",
+}
+X_GROUP = "X group"
+TWO_STATES = np.array([[-0.5, 0.5]])
+THREE_STATES = np.array([[-1.0, 0.0, 1.0], [-0.5, 0.5, -0.5]])  # additive, dominance
+IS_CERTAIN = np.array([mask in (1, 2, 4) for mask in range(8)])
+
+
+@dataclass(eq=False)
+class Cross(Panel):
+    """Calls at mapped markers, as a markers x individuals array of bit masks.
+
+    Bit g of a call says that it allows genotype g, and 0 is a missing call. The X chromosome has
+    two states in every design: whether the recombining chromosome carries the first parent's
+    allele (bit 0) or the second's (bit 1).
+    """
+
+    calls: NDArray[np.uint8]
+    names: Sequence[str] = field()
+    map: GeneticMap = field()
+    design: str = field()
+    genotypes: tuple[str, ...] = field()
+    male: Flags | None = None
+    #: Whether each F2 individual descends from the reciprocal cross.
+    reciprocal: Flags | None = None
+
+    centred = True
+
+    def __post_init__(self) -> None:
+        self.n_rows = self.calls.shape[1]
+        self._chains: dict[str, Chain] = {}
+
+    def probabilities(self, chromosome: str) -> Floats:
+        """Genotype probabilities, as markers (by position) x individuals x genotypes."""
+        return self._chain(str(chromosome)).probabilities
+
+    def _chain(self, chromosome: str) -> Chain:
+        if chromosome not in self._chains:
+            markers = self.map.groups[chromosome]
+            switches = recombination(np.diff(self.map.positions[markers]), self.design)
+            states = self._scores(markers[0]).shape[1]
+            self._chains[chromosome] = Chain(self.calls[markers], switches, states)
+        return self._chains[chromosome]
+
+    def _scores(self, marker: int) -> Floats:
+        """The value of each genotype in each of a marker's columns."""
+        return THREE_STATES if self.design == "f2" and not self.map.on_x[marker] else TWO_STATES
+
+    def _dose(self, marker: int) -> Floats | float:
+        """An F2 male's X is AY or BY, twice the step from a female's one genotype to her other."""
+        if self.design == "f2" and self.map.on_x[marker] and self.male is not None:
+            return 1.0 + self.male
+        return 1.0
+
+    @cached_property
+    def _uncertain(self) -> Flags:
+        return ~IS_CERTAIN[self.calls]
+
+    @cached_property
+    def owner(self) -> Ints:
+        widths = np.where(self.map.on_x | (self.design != "f2"), 1, 2)
+        return np.repeat(np.arange(len(self.names)), widths)
+
+    @cached_property
+    def source(self) -> ColumnSource:
+        """Observed calls as they stand, and the others at their expected value."""
+        values = np.empty((len(self.owner), self.n_rows))
+        for chromosome, markers in self.map.groups.items():
+            first, uncertain = np.searchsorted(self.owner, markers), self._uncertain[markers]
+            for offset, scores in enumerate(self._scores(markers[0])):
+                coded = scores.take(self.calls[markers] >> 1, mode="clip")
+                if uncertain.any():
+                    coded[uncertain] = self.probabilities(chromosome)[uncertain] @ scores
+                values[first + offset] = coded * self._dose(markers[0])
+        return ArraySource(values.T)
+
+    @property
+    def missing_rates(self) -> Floats:
+        return np.mean(self.calls == 0, axis=1)
+
+    @property
+    def frequencies(self) -> Floats:
+        """The second parent's share of the chromosomes that segregate, among the certain calls."""
+        copies = np.where(self._uncertain, 0, self.calls >> 1).sum(axis=1)
+        return copies / np.maximum((~self._uncertain).sum(axis=1) * np.bincount(self.owner), 1)
+
+    def _is_dominance(self, column: Any) -> Any:
+        return (column > 0) & (self.owner[column] == self.owner[column - 1])
+
+    def effect(self, column: int) -> Effect:
+        name = self.names[self.owner[column]]
+        coding: Any = "dominance" if self._is_dominance(column) else "additive"
+        return Effect(name, coding, self.genotypes)
+
+    def locate(self, effect: Effect) -> tuple[int, float, float]:
+        column = int(np.searchsorted(self.owner, self.index[effect.variable]))
+        theirs, ours = (["".join(sorted(g)) for g in gs] for gs in (effect.levels, self.genotypes))
+        if theirs not in (ours, ours[::-1]):
+            raise InputError(
+                f"The model knows {effect.variable!r} by the genotypes "
+                f"{'/'.join(effect.levels) or 'as numbers'}, but the new data has "
+                f"{'/'.join(self.genotypes)}. Use the same codes and cross type for both."
+            )
+        if effect.coding == "dominance":
+            return column + 1, 1.0, 0.0
+        return column, 1.0 if theirs == ours else -1.0, 0.0
+
+    def linked(self, first: Ints, second: Ints) -> Flags:
+        a, b = self.owner[first], self.owner[second]
+        gaps = np.asarray(self._uncertain.any(axis=1))
+        linked = gaps[a] & gaps[b] & (a != b)
+        linked[linked] = self.map.chromosomes[a[linked]] == self.map.chromosomes[b[linked]]
+        return linked
+
+    def covariance(self, first: Ints, second: Ints) -> Floats:
+        rank = np.empty(len(self.names), np.int64)
+        for markers in self.map.groups.values():
+            rank[markers] = np.arange(len(markers))
+        swap = rank[self.owner[first]] > rank[self.owner[second]]
+        first, second = np.where(swap, second, first), np.where(swap, first, second)
+        result = np.empty((len(first), self.n_rows))
+        for column in np.unique(second):
+            here = second == column
+            earlier, last = self.owner[first[here]], self.owner[column]
+            scores = self._scores(last)
+            covariance = self._chain(self.map.chromosomes[last]).covariance(
+                rank[earlier],
+                scores[self._is_dominance(first[here]).astype(int)],
+                rank[last],
+                scores[int(self._is_dominance(column))],
+            )
+            both_filled = self._uncertain[earlier] & self._uncertain[last]
+            result[here] = covariance * both_filled * self._dose(last) ** 2
+        return result
+
+    def filled_by_row(self, columns: Ints) -> Ints:
+        return self._uncertain[self.owner[columns]].sum(axis=0)
+
+    def strata(self, columns: Ints) -> list[pl.Series]:
+        if self.design not in ("bc", "f2") or not self.map.on_x[self.owner[columns]].any():
+            return []
+        groups = np.full(self.n_rows, "female", dtype=object)
+        if self.reciprocal is not None and self.design == "f2":
+            groups[self.reciprocal] = "female, reciprocal cross"
+        if self.male is not None:
+            groups[self.male] = "male"
+        return [pl.Series(X_GROUP, groups.tolist())]
+
+    def subset(self, rows: Ints | None = None, variables: Ints | None = None) -> "Cross":
+        who: Any = slice(None) if rows is None else rows
+        markers = np.arange(len(self.names)) if variables is None else variables
+        return replace(
+            self,
+            calls=self.calls[markers][:, who],
+            names=[self.names[marker] for marker in markers.tolist()],
+            map=self.map.subset(markers),
+            male=None if self.male is None else self.male[who],
+            reciprocal=None if self.reciprocal is None else self.reciprocal[who],
+        )
+
+    def describe(self) -> list[str]:
+        counts = [np.sum(self.calls == mask, axis=1)[~self.map.on_x].sum() for mask in range(7)]
+        scores = (THREE_STATES if self.design == "f2" else TWO_STATES)[0]
+        codes = [
+            f"{name} = {score:+g} ({counts[1 << state]:,})"
+            for state, (name, score) in enumerate(zip(self.genotypes, scores))
+        ]
+        partial = {3: self.genotypes[-1], 6: self.genotypes[0]}
+        codes += [
+            f"not {name} ({counts[mask]:,})" for mask, name in partial.items() if counts[mask]
+        ]
+        return [
+            f"{len(self.names):,} markers on {len(self.map.groups)} chromosomes, "
+            f"{DESIGNS[self.design]}",
+            f"Autosomal genotypes: {', '.join(codes)}",
+            f"Missing calls: {np.mean(self.calls == 0):.1%}",
+        ]

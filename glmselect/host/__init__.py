@@ -1,0 +1,1 @@
+"""Finding plugins, and opening data through their readers."""

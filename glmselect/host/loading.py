@@ -1,0 +1,75 @@
+"""Whatever the user passed as data, as a Dataset."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from glmselect.contracts.reader import Reader
+from glmselect.data.dataset import Dataset, in_memory
+from glmselect.data.files import DataFile
+from glmselect.errors import InputError, listing
+from glmselect.host.registry import create, registry
+
+EXAMPLE = Path(__file__).parent.parent / "examples" / "backcross.csv"
+#: What a zip archive of several files is opened by.
+LEADING_SUFFIXES = (".yaml", ".yml", ".json", ".bed")
+
+
+def as_dataset(data: Any) -> Dataset:
+    return read_file(data) if isinstance(data, str | PathLike) else in_memory(data)
+
+
+def read_file(
+    path: str | PathLike[str],
+    format: str | Reader | None = None,
+    traits: Any = None,
+    id: str | None = None,
+    sheet: str | None = None,
+    **options: Any,
+) -> Dataset:
+    file = DataFile(path)
+    if (
+        not file.path.exists()
+        and file.name
+        and (bed := file.beside(file.name + ".bed")).path.exists()
+    ):
+        file = bed  # PLINK names its files by their common prefix
+    if file.suffix == ".zip":
+        file = file.unzipped(*LEADING_SUFFIXES)
+    paths = [] if traits is None else [traits] if isinstance(traits, str | PathLike) else traits
+    if not isinstance(paths, list | tuple) or not all(isinstance(p, str | PathLike) for p in paths):
+        raise InputError("`traits` takes a file or a list of files. For a frame, use `data.join`.")
+    file.traits, file.id = tuple(map(DataFile, paths)), id
+    for each in (file, *file.traits):
+        each.sheet = sheet
+    if format is None:
+        reader = create(_recognise(file), options)
+    elif isinstance(format, str) and options:
+        reader = create(registry().find(Reader.kind, format), options)
+    else:
+        reader = registry().resolve(Reader, format)
+    data: Dataset = reader.read(file)
+    for each in () if reader.joins_traits else file.traits:
+        data = data.join(read_file(each.path, id=id, sheet=sheet), id)
+    return data
+
+
+def _recognise(file: DataFile) -> type[Reader]:
+    """The one reader that claims the file. General readers are asked last."""
+    readers = {name: entry.component for name, entry in registry().names(Reader.kind).items()}
+    for general in (False, True):
+        claims = [name for name, r in readers.items() if r.general == general and _claims(r, file)]
+        if len(claims) > 1:
+            raise InputError(
+                f"{file.name} could be read as {listing(claims)}. Choose with the option `format`."
+            )
+        if claims:
+            return readers[claims[0]]
+    raise InputError(f"No reader recognises {file.name}.")
+
+
+def _claims(reader: type[Reader], file: DataFile) -> bool:
+    try:
+        return reader.recognises(file)
+    except InputError:
+        return False

@@ -1,0 +1,1 @@
+"""Tests of each variable given all the others."""

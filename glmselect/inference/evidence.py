@@ -1,0 +1,128 @@
+"""What an inference method is given: the columns, and the fits that it may start from."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import log
+from typing import TypeVar
+
+import numpy as np
+
+from glmselect.arrays import Floats, Ints
+from glmselect.contracts.inference import Estimates, Pilot
+from glmselect.contracts.penalty import Penalty, Size, Space
+from glmselect.contracts.search import Model
+from glmselect.contracts.shrinkage import Shrinkage
+from glmselect.contracts.statistic import Statistic
+from glmselect.errors import InputError
+from glmselect.host.registry import registry
+from glmselect.job import Job
+from glmselect.models import hypotheses
+from glmselect.models.estimation import estimate
+from glmselect.numerics.linear import inverse_root, whiten
+from glmselect.numerics.separation import with_firth
+from glmselect.paths.solving import PathProblem
+from glmselect.paths.store import Standardiser
+from glmselect.problem import Problem
+from glmselect.selection.selector import Selector
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class _Strong(Penalty):
+    """About what the best of so many noise columns would gain."""
+
+    def cost(self, size: Size, space: Space) -> float:
+        return size.columns * max(2 * log(space.mains), 2.0)
+
+
+class Evidence:
+    """Implements `glmselect.plugin.Evidence`, for the `chosen` columns of the candidates."""
+
+    def __init__(
+        self, problem: Problem, chosen: Ints, tested: Ints, level: float, job: Job
+    ) -> None:
+        self.problem, self.chosen, self.tested, self.level = problem, chosen, tested, level
+        self._job = job
+        self.standardiser = Standardiser(problem.candidates.columns, chosen, np.ones(1), job)
+        self.notes: list[str] = []
+
+    def in_threads(self, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+        return self._job.in_threads(work, items, "Testing")
+
+    @cached_property
+    def _columns(self) -> Floats:
+        return self.standardiser.take(np.arange(len(self.chosen)))
+
+    def _strong(self) -> Ints:
+        """The columns that the lasso finds, less those that then turn out to be weak."""
+        problem, columns, job = self.problem, self.problem.candidates.columns, self._job
+        factors = np.full(columns.widths.sum(), np.inf)
+        factors[self.chosen] = 1.0
+        path = PathProblem(problem, registry().resolve(Shrinkage, "lasso"), factors, job)
+        top, room = path.largest(), min(max(problem.space.n // 10, 3), 60)
+        solved = path.solve(top * np.geomspace(1, 0.01, 48), top, room)
+        owner = columns.owners
+        selector = Selector(problem, registry().resolve(Statistic, "robust"), job)
+        objective = selector.objective(_Strong())
+        model: Model = tuple(np.unique(owner[solved.columns[solved.coef[-1] != 0]]).tolist())
+        best: Model = ()
+        while model:
+            if objective.allows(model) and objective.criterion(model) < objective.criterion(best):
+                best = model
+            model = objective.best_removal(model) or ()
+        while swapped := objective.best_swap(best):
+            best = swapped
+        return np.flatnonzero(np.isin(owner[self.chosen], best))
+
+    def pilot(self) -> Pilot:
+        problem, outcome, strong = self.problem, self.problem.outcome, self._strong()
+        first = len(problem.covariate_values) + 1
+        basis = whiten(np.vstack([problem.covariate_values, self._columns[strong]]))
+        plain = outcome.regression(basis.columns)
+        fit = (plain if plain.family.quadratic else with_firth(plain)).base_fit
+        if not fit.converged:
+            raise InputError("The first fit did not converge. Check the family and any offset.")
+        coef, weight = np.zeros(len(self.chosen)), plain.state_at(fit.coef).weight
+        coef[strong] = (fit.coef @ basis.transform)[first:]
+        root = np.sqrt(np.maximum(weight, 1e-300))
+        base = problem.regression.base * root
+        base = (inverse_root(base @ base.T) @ base).astype(self._columns.dtype)
+        unit = np.sqrt(weight.mean())
+        columns = self._columns * (root / unit).astype(self._columns.dtype)
+        columns -= (columns @ base.T) @ base
+        residuals, df = fit.score / root, len(weight) - len(basis.columns)
+        squares = residuals**2 * (len(weight) / df) / unit**2
+        exact = outcome.response.family.binary and (outcome.weights == 1).all()
+        pooled = 1 / unit**2 if exact else float(squares @ weight / weight.sum())
+
+        def errors(rows: Floats) -> tuple[Floats, Floats]:
+            shares = np.square(rows, dtype=np.float64)
+            variance = np.maximum(pooled * shares.sum(axis=1), shares @ squares)
+            return np.sqrt(variance), np.full(len(rows), np.inf if exact else df)
+
+        return Pilot(coef, columns, residuals / unit, errors)
+
+    def full_fit(self, profile: bool) -> Estimates:
+        problem = self.problem
+        if len(self.chosen) + len(problem.regression.base) >= problem.space.n:
+            raise InputError(
+                f"Maximum likelihood cannot fit {len(self.chosen):,} columns to "
+                f"{problem.space.n:,} rows. Use the method 'lasso' or 'ridge'."
+            )
+        count = len(self.chosen)
+        exact = self.standardiser.take(np.arange(count), np.float64)
+        fit = estimate(problem.outcome, np.vstack([problem.covariate_values, exact]))
+        if not fit.state.converged:
+            raise InputError("The fit did not converge. Check the family and any offset.")
+        if fit.separated.any():
+            self.notes.append("Separation: these are Firth's estimates, with profile intervals.")
+        places = self.tested + len(problem.covariate_values) + 1
+        scale = hypotheses.choose_scale(fit, "auto")
+        tests = hypotheses.coefficient_tests(
+            fit, scale, self.level, profile or bool(fit.separated.any()), places
+        )
+        root = inverse_root(fit.information) @ fit.basis.transform
+        return tests._replace(influence=root.T[places])

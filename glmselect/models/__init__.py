@@ -1,0 +1,1 @@
+"""The null model of a response, and the estimates and tests of one model."""

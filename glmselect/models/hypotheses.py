@@ -1,0 +1,122 @@
+"""Tests and intervals for a fitted regression."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from glmselect.arrays import Floats, Ints
+from glmselect.contracts.inference import Estimates
+from glmselect.errors import InputError, unknown
+from glmselect.models.estimation import Estimation
+from glmselect.numerics.linear import inverse_root
+from glmselect.numerics.profile import Profile
+
+
+class Scale(NamedTuple):
+    """The dispersion, and its degrees of freedom if it was estimated."""
+
+    dispersion: float = 1.0
+    df: int | None = None
+
+    def quantile(self, level: float) -> float:
+        from scipy.special import ndtri, stdtrit
+
+        if not 0 < level < 1:
+            raise InputError(f"The level must lie between 0 and 1, as 0.95 does, not {level!r}.")
+        return float(
+            ndtri(0.5 + level / 2) if self.df is None else stdtrit(self.df, 0.5 + level / 2)
+        )
+
+    def two_sided(self, statistic: Floats) -> Floats:
+        from scipy.special import ndtr, stdtr
+
+        tail = -np.abs(statistic)
+        return 2 * (ndtr(tail) if self.df is None else stdtr(self.df, tail))
+
+
+def choose_scale(estimation: Estimation, dispersion: float | str) -> Scale:
+    if not isinstance(dispersion, str):
+        if not dispersion > 0:
+            raise InputError(f"The dispersion must be positive, not {dispersion!r}.")
+        return Scale(float(dispersion))
+    if dispersion not in ("auto", "estimate"):
+        raise unknown("dispersion", dispersion, ["auto", "estimate"])
+    if dispersion == "estimate" or estimation.family.has_scale or _clearly_dispersed(estimation):
+        return Scale(estimation.pearson, estimation.residual_df)
+    return Scale()
+
+
+def _clearly_dispersed(estimation: Estimation) -> bool:
+    """Whether Pearson's statistic is too far from its degrees of freedom for chance."""
+    y = estimation.outcome.y
+    if estimation.family.binary or estimation.parameters or ((y == 0) | (y == 1)).all():
+        return False
+    # Rows that are fitted perfectly under separation say nothing about the variance.
+    weight = estimation.plain.base_fit.weight
+    live = weight > 1e-8 * weight.mean()
+    df = estimation.residual_df - int((~live).sum())
+    if df < 1:
+        return False
+    ratio = estimation.pearson * estimation.residual_df / df
+    spread = np.sqrt(np.sum(2 + 1 / np.maximum(weight[live], 0.05))) / df
+    return bool(abs(3 * (np.cbrt(ratio) - 1)) > max(2.5 * spread, 0.05))  # Wilson and Hilferty
+
+
+def coefficient_tests(
+    estimation: Estimation, scale: Scale, level: float, profile: bool, places: Ints | None = None
+) -> Estimates:
+    """Wald's tests and intervals or, by the profile likelihood, signed roots of its ratios."""
+    places = np.arange(len(estimation.coef)) if places is None else places
+    coef, quantile = estimation.coef[places], scale.quantile(level)
+    errors = np.sqrt(np.diag(estimation.covariance)[places] * scale.dispersion)
+    errors[np.isnan(coef) | (not estimation.state.converged)] = np.nan
+    with np.errstate(all="ignore"):
+        statistic, low, high = coef / errors, coef - quantile * errors, coef + quantile * errors
+    if profile and estimation.reported is not None:
+        for at in np.flatnonzero(errors > 0).tolist():
+            curve = Profile(estimation.reported, estimation.basis.transform[:, places.item(at)])
+            statistic[at] = np.copysign(np.sqrt(curve.loss(0.0) / scale.dispersion), coef[at])
+            low[at], high[at] = curve.interval(
+                quantile**2 * scale.dispersion, quantile * errors[at]
+            )
+    return Estimates(coef, errors, statistic, scale.two_sided(statistic), low, high)
+
+
+class Test(NamedTuple):
+    """A chi-square statistic. With an estimated dispersion, the p-value is the F test's."""
+
+    statistic: float
+    df: int
+    p_value: float
+
+
+def nested_test(small: Estimation, large: Estimation, scale: Scale, method: str) -> Test:
+    from scipy.special import chdtrc, fdtrc
+
+    inner, outer = small.plain, large.plain
+    same = all(np.array_equal(getattr(inner, a), getattr(outer, a)) for a in ("y", "weights"))
+    if not same or small.outcome.response.family != large.outcome.response.family:
+        raise InputError(
+            f"The models must share their family, response, weights and rows, but have "
+            f"{len(inner.y):,} and {len(outer.y):,} rows. Drop incomplete rows before fitting."
+        )
+    spanned = np.vstack([inner.base, inner.offset - outer.offset])
+    coordinates = spanned @ outer.base.T / len(outer.y)
+    df = len(outer.base) - len(inner.base)
+    if df < 1 or np.abs(spanned - coordinates @ outer.base).max() > 1e-5:
+        raise InputError("Neither model is a special case of the other. Compare their aic or bic.")
+    if method == "lrt":
+        statistic = 2 * (outer.base_fit.loglik - inner.base_fit.loglik)
+    elif method == "score":
+        root = inverse_root(outer.information(inner.base_fit.weight))
+        statistic = np.square(root @ (outer.base @ inner.base_fit.score)).sum()
+    elif method == "wald":
+        beyond = np.linalg.svd(coordinates[:-1])[2][len(inner.base) :]
+        root = inverse_root(large.information) @ beyond.T
+        excess = beyond @ (large.state.coef - coordinates[-1])
+        statistic = excess @ np.linalg.solve(root.T @ root, excess)
+    else:
+        raise unknown("test", method, ["lrt", "score", "wald"])
+    statistic = max(float(statistic), 0.0) / scale.dispersion
+    p_value = chdtrc(df, statistic) if scale.df is None else fdtrc(df, scale.df, statistic / df)
+    return Test(statistic, df, float(p_value))

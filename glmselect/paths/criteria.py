@@ -1,0 +1,34 @@
+"""Choosing lambda by a criterion, in place of cross-validation."""
+
+import numpy as np
+
+from glmselect.arrays import Floats
+from glmselect.contracts.penalty import Penalty
+from glmselect.contracts.statistic import Statistic
+from glmselect.errors import InputError
+from glmselect.host.registry import registry
+from glmselect.job import Job
+from glmselect.paths.solving import Solved
+from glmselect.problem import Problem
+from glmselect.selection.selector import Selector
+
+
+def criteria_along(
+    problem: Problem, solved: Solved, penalty: Penalty, seed: int, job: Job
+) -> Floats:
+    """The criterion of each lambda's variables, refitted without shrinkage."""
+    selector = Selector(problem, registry().resolve(Statistic, "robust"), job)
+    objective = selector.objective(penalty, seed=seed)
+    first = problem.candidates.originals
+    effects = np.array(
+        [first.get(e, e) for e in problem.candidates.columns.owners[solved.columns].tolist()]
+    )
+    criteria = np.full(len(solved.coef), np.nan)
+    near: tuple[int, ...] = ()
+    for place, coef in enumerate(solved.coef):
+        model = tuple(np.unique(effects[coef != 0]).tolist())
+        if objective.allows(model):
+            criteria[place], near = objective.criteria([model], near)[0], model
+    if np.isnan(criteria).all():
+        raise InputError("Every lambda keeps too many variables for `penalty`. Add larger ones.")
+    return criteria

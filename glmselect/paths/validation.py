@@ -1,0 +1,98 @@
+"""Cross-validation: the folds, and how well each fit predicts the rows that it did not see."""
+
+from collections.abc import Callable, Iterable
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glmselect.arrays import Floats, Ints
+from glmselect.data.dataset import Dataset
+from glmselect.errors import InputError, unknown
+from glmselect.models.outcome import Outcome
+from glmselect.numerics.ranking import area_under_curve
+from glmselect.paths.descent import Descent
+
+MEASURES = ("deviance", "misclassification", "auc")
+
+
+def make_folds(cv: Any, data: Dataset, outcome: Outcome, seed: int) -> Ints:
+    """Each used row's fold: dealt out in order of the response, or as the user gave them."""
+    n = len(outcome.y)
+    if isinstance(cv, Integral):
+        if not 2 <= int(cv) <= n:
+            raise InputError(f"cv must be from 2 to the number of rows, {n:,}, or None; not {cv}.")
+        rng, folds = np.random.default_rng(seed), np.empty(n, np.int64)
+        # Each run of similar responses gives one row to each fold.
+        rounds = np.tile(np.arange(int(cv)), (-(-n // int(cv)), 1))
+        if len(np.unique(outcome.y)) > 2:
+            rounds = rng.permuted(rounds, axis=1)
+        folds[np.lexsort((rng.random(n), outcome.y))] = rounds.ravel()[:n]
+    else:
+        labels = data.vector(cv, "cv").gather(outcome.rows)
+        if labels.null_count() or labels.n_unique() < 2:
+            raise InputError("The folds in `cv` need two or more labels, and one for every row.")
+        folds = labels.rank("dense").to_numpy().astype(np.int64) - 1
+    for fold in range(folds.max() + 1):
+        if np.ptp(outcome.y[folds != fold]) == 0:
+            raise InputError(
+                f"Without fold {fold + 1}, {outcome.response.name!r} has only one value, so "
+                "cross-validation cannot work. Use cv=None, or choose lambda with `penalty`."
+            )
+    return folds
+
+
+def check_measure(measure: str, outcome: Outcome, folds: Ints) -> None:
+    if measure not in MEASURES:
+        raise unknown("measure", measure, MEASURES)
+    if measure != "deviance" and not outcome.response.family.binary:
+        raise InputError(f"The measure {measure} needs a binary response, not {outcome.response}.")
+    events = np.bincount(folds, outcome.y)
+    if measure == "auc" and ((events == 0) | (events == np.bincount(folds))).any():
+        raise InputError("The measure auc needs both classes in every fold. Use fewer folds.")
+
+
+class Curve(NamedTuple):
+    """The held-out measure at each strength, with its standard error across the folds."""
+
+    mean: Floats
+    error: Floats
+    #: The places of the best strength, and of the largest within one standard error of it.
+    best: int
+    simplest: int
+
+
+def validate(
+    descents: list[Descent], paths: Iterable[tuple[Floats, Floats]], outcome: Outcome, measure: str
+) -> Curve:
+    """`paths` holds each fold's coefficients, as `Descent.coefficients` gives them."""
+    shares = [outcome.weights[each.regression.weights == 0].sum() for each in descents]
+    scores = np.array(
+        [_held_out(each, *path, outcome, measure) for each, path in zip(descents, paths)]
+    )
+    with np.errstate(invalid="ignore"):
+        mean = np.average(scores, axis=0, weights=shares)
+        spread = np.average(np.square(scores - mean), axis=0, weights=shares)
+    error, loss = np.sqrt(spread / (len(scores) - 1)), -mean if measure == "auc" else mean
+    best = int(np.nanargmin(loss))
+    return Curve(mean, error, best, int(np.argmax(loss <= loss[best] + error[best])))
+
+
+def _held_out(
+    descent: Descent, base: Floats, coef: Floats, outcome: Outcome, measure: str
+) -> Floats:
+    data, store = descent.regression, descent.store
+    held = np.flatnonzero(data.weights == 0)
+    # A family that estimates a parameter of its own does so from the training rows.
+    rows = held if data.family.rowwise else np.arange(len(data.y))
+    columns = store.rows.take(store.slots[descent.working, None] * len(data.y) + rows)
+    eta = data.offset[rows] + base @ data.base[:, rows] + coef @ columns
+    y, weights = outcome.y[rows], outcome.weights[rows] * (data.weights[rows] == 0)
+    losses: dict[str, Callable[[], Floats]] = {
+        "deviance": lambda: -2 * data.family.evaluate(y, eta)[0],
+        "misclassification": lambda: (outcome.response.family.mean(eta) > 0.5) != y,
+    }
+    if measure == "auc":
+        return np.array([area_under_curve(y, each, weights) for each in eta])
+    with np.errstate(all="ignore"):
+        return losses[measure]() @ weights / weights.sum()

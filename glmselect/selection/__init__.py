@@ -1,0 +1,1 @@
+"""Judging many models by a criterion, and choosing among them."""

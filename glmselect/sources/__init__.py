@@ -1,0 +1,1 @@
+"""Many numeric columns, served a block at a time: dense, sparse or packed."""

@@ -1,0 +1,132 @@
+"""Genotypes at two bits a call, as a column source. They are never unpacked as a whole."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glmselect.arrays import Floats, Ints
+from glmselect.job import Job
+from glmselect.numerics.packed import Bytes, tally
+from glmselect.numerics.tiles import aligned, decode, packed_products
+from glmselect.sources.base import ColumnSource, Multiplier, Summary, in_single_precision
+
+COPIES = np.array([2, np.nan, 1, 0])  # of the counted allele, for each code
+MISSING = 3  # in an array of counts that is to be packed
+BLOCK_CELLS = 1 << 24  # for one thread at a time
+BUFFER_CELLS = 1 << 17  # unpacked at a time, so that they stay in the processor's cache
+
+
+def pack(counts: NDArray[Any]) -> Bytes:
+    """SNPs x rows of 0, 1, 2 or `MISSING`, as SNPs x bytes."""
+    codes = np.zeros((len(counts), -(-counts.shape[1] // 4) * 4), np.uint8)
+    codes[:, : counts.shape[1]] = (0b01_00_10_11 >> 2 * counts.astype(np.uint8)) & 3
+    words = codes.view("<u4")
+    return (words | words >> 6 | words >> 12 | words >> 18).astype(np.uint8)
+
+
+@dataclass(frozen=True)
+class MappedFile:
+    """SNPs x bytes in a file. It travels to another process as its path, and not as its bytes."""
+
+    path: str | PathLike[str]
+    offset: int
+    shape: tuple[int, int]
+
+    @cached_property
+    def array(self) -> Bytes:
+        return np.asarray(np.memmap(self.path, np.uint8, "r", self.offset, self.shape))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return MappedFile, (self.path, self.offset, self.shape)
+
+
+@dataclass(eq=False)
+class PackedSource(ColumnSource):
+    """Some SNPs and some rows of packed genotypes, both ascending or at least distinct."""
+
+    stored: Bytes | MappedFile
+    snps: Ints
+    rows: Ints
+    #: The number that stands for no copies.
+    lowest: int = 0
+
+    def __post_init__(self) -> None:
+        self.n_rows, self.n_columns = len(self.rows), len(self.snps)
+        self._width = self.stored.shape[1]
+        self._places = self.rows % 4 * self._width + self.rows // 4
+
+    @property
+    def _packed(self) -> Bytes:
+        return self.stored.array if isinstance(self.stored, MappedFile) else self.stored
+
+    def _decoded(self, columns: Ints, values: Floats) -> Floats:
+        planes = np.empty((len(columns), 4 * self._width), values.dtype)
+        decode(self._packed, self.snps[columns], values, planes)
+        return planes.take(self._places, axis=1)
+
+    def take(self, columns: Ints) -> Floats:
+        return self._decoded(columns, np.tile(np.float32(COPIES + self.lowest), (len(columns), 1)))
+
+    def _deviations(self, columns: Ints) -> Floats:
+        return np.nan_to_num(COPIES + self.lowest - self.summary.mean[columns, None])
+
+    def centred(self, columns: Ints) -> Floats:
+        return self._decoded(columns, self._deviations(columns))
+
+    def subset(self, columns: Ints) -> "PackedSource":
+        return replace(self, snps=self.snps[columns])
+
+    def of_rows(self, rows: Ints) -> "PackedSource":
+        if len(np.unique(rows)) == len(rows):
+            return replace(self, rows=self.rows[rows])
+        codes = np.array([[2, MISSING, 1, 0]], np.float32)
+        parts = [pack(self._decoded(b, codes.repeat(len(b), 0))[:, rows]) for b in self.blocks()]
+        everyone = np.arange(len(rows))
+        return PackedSource(np.concatenate(parts), np.arange(self.n_columns), everyone, self.lowest)
+
+    def blocks(self) -> Iterator[Ints]:
+        step = max(16, BLOCK_CELLS // (4 * self._width))
+        for start in range(0, self.n_columns, step):
+            yield np.arange(start, min(start + step, self.n_columns))
+
+    def _summarise(self, job: Job) -> Summary:
+        wanted = np.zeros(self._width, np.uint8)
+        np.add.at(wanted, self.rows // 4, (1 << 2 * (self.rows % 4)).astype(np.uint8))
+        keys = np.random.default_rng(0).integers(1 << 31, size=(2, self._width), dtype=np.int32) | 1
+        counts = np.empty((self.n_columns, 5), np.int64)
+
+        def count(block: Ints) -> Ints:
+            gaps, out = np.zeros(4 * self._width, np.int32), counts[block[0] : block[-1] + 1]
+            tally(self._packed, self.snps[block], wanted, keys, out, gaps)
+            return gaps
+
+        by_row = np.zeros(self.n_rows, np.int64)
+        for gaps in job.in_threads(count, list(self.blocks()), "Counting alleles"):
+            by_row += gaps[self._places]
+        twos, nones, missing, first, second = counts.T
+        called = np.maximum(self.n_rows - missing, 1)
+        spread = np.sqrt(((twos + nones) * called - (twos - nones) ** 2) / called)
+        prints = np.column_stack([first * 2.0**20 + second % 2**20, second])
+        return Summary(self.lowest + 1 + (twos - nones) / called, spread, missing, by_row, prints)
+
+    def multiplier(self, vectors: Floats, weights: Floats | None) -> Multiplier:
+        """Sums are in single precision, in runs short enough to keep six digits."""
+        single, sizes = in_single_precision(vectors, weights)
+        planes = aligned((len(single), 4 * self._width))
+        planes[:, self._places] = single
+        step = max(4, BUFFER_CELLS // planes.shape[1] // 4 * 4)
+
+        def multiply(columns: Ints) -> tuple[Floats, Floats]:
+            snps, values = self.snps[columns], self._deviations(columns).astype(np.float32)
+            buffer = aligned((step, planes.shape[1]))
+            out = np.zeros((len(planes), len(columns)))
+            packed_products(self._packed, snps, values, planes, len(vectors), buffer, out)
+            out *= sizes
+            return out[: len(vectors)], out[len(vectors) :].ravel()
+
+        return multiply
