@@ -1,12 +1,31 @@
 """The errors and warnings that users meet, and the phrases that messages share."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
     """A mistake in the data or the options. The message names the cause and the cure."""
+
+
+class RowError(InputError):
+    """A mistake in one row. Its arguments are the text before the row's number, the row, and the
+    text after it, so that the row can be numbered again once others have been dropped.
+    """
+
+    def __str__(self) -> str:
+        before, row, after = self.args
+        return f"{before} row {row + 1}{after}"
+
+    def among(self, rows: Sequence[int]) -> "RowError":
+        """The same error, given the place of each row in the data that the user passed."""
+        before, row, after = self.args
+        return RowError(before, rows[row], after)
+
+    def adding(self, advice: str) -> "RowError":
+        before, row, after = self.args
+        return RowError(before, row, f"{after} {advice}")
 
 
 class PluginWarning(UserWarning):
@@ -31,9 +50,18 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
     close = get_close_matches(str(name).casefold(), folded, n=1)
     if close:
         hint = f"Did you mean {folded[close[0]]!r}?"
+    elif folded:
+        hint = f"Choose from: {listing(folded.values(), 12)}."
     else:
-        hint = f"Choose from: {listing(folded.values(), 12)}." if folded else "There are none."
+        hint = "There are none."
     return InputError(f"There is no {kind} named {name!r}. {hint}")
+
+
+def refuse_unknown(kind: str, names: Iterable[str], choices: Iterable[str]) -> None:
+    known = dict.fromkeys(choices)
+    for name in names:
+        if name not in known:
+            raise unknown(kind, name, known)
 
 
 def refuse_repeats(names: Iterable[str], what: str) -> None:

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from glmselect.arrays import Flags, Floats
 from glmselect.data.dataset import Dataset, as_matrix
 from glmselect.genetics.panel import Matrix
+from glmselect.models.response import default_family
 from glmselect.verbs.selecting import select
 from glmselect.verbs.shrinking import shrink
 
@@ -49,9 +50,9 @@ class _Selecting(_Model):
         self,
         *,
         family: Any = None,
-        statistic: Any = "robust",
-        penalty: Any = "mbic",
-        search: Any = "deep",
+        statistic: Any = None,
+        penalty: Any = None,
+        search: Any = None,
         interactions: bool = False,
         hierarchy: bool = False,
         max_terms: int | None = None,
@@ -71,7 +72,7 @@ class _Shrinking(_Model):
         self,
         *,
         family: Any = None,
-        method: Any = "lasso",
+        method: Any = None,
         cv: int | None = 10,
         measure: Any = "deviance",
         rule: Any = "min",
@@ -103,7 +104,7 @@ class _Classifier(ClassifierMixin, _Model):  # type: ignore[misc]
         self.classes_, events = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("The response has only one class.")
-        return self._fit(X, events, self.family or "bernoulli")
+        return self._fit(X, events, self.family or default_family("binary"))
 
     def predict_proba(self, X: Any) -> Floats:
         probability = self._mean(X)
@@ -123,7 +124,7 @@ class _Regressor(RegressorMixin, _Model):  # type: ignore[misc]
     def fit(self, X: Any, y: Any) -> Self:
         # The family is not guessed, as a guess could differ from one fold to the next.
         X, y = self._validated(X, y, y_numeric=True)
-        return self._fit(X, y, self.family or "gaussian")
+        return self._fit(X, y, self.family or default_family("continuous"))
 
     def predict(self, X: Any) -> Floats:
         return self._mean(X)

@@ -81,6 +81,9 @@ class Job:
         self.progress, self.n_jobs, self.client = Progress(progress), n_jobs, client
         self.checkpoint, self._exits = checkpoint, ExitStack()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Job, (False, self.n_jobs)  # a bar or a cluster belongs to one call
+
     def __enter__(self) -> Self:
         self._exits.enter_context(self.progress)
         if self.n_jobs is not None:

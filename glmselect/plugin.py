@@ -5,9 +5,10 @@ from glmselect.contracts.component import Component, option
 from glmselect.contracts.family import Family
 from glmselect.contracts.hookspecs import hookimpl
 from glmselect.contracts.inference import Estimates, Evidence, Inference, Pilot
-from glmselect.contracts.penalty import Null, Penalty, Size, Space
+from glmselect.contracts.parametric import Parameter, ParametricFamily
+from glmselect.contracts.penalty import Null, Penalty, Size, Space, TermPenalty
 from glmselect.contracts.reader import Reader
-from glmselect.contracts.search import TIE, Model, Objective, Search
+from glmselect.contracts.search import TIE, Model, Objective, Search, Weighted
 from glmselect.contracts.shrinkage import Shrinkage
 from glmselect.contracts.statistic import Fits, Measure, Models, Statistic
 from glmselect.data.dataset import Dataset, of_columns
@@ -17,25 +18,31 @@ from glmselect.data.text.grid import Grid
 from glmselect.data.values import MISSING, is_identifier, tidy
 from glmselect.errors import InputError, counted, listing, refuse_repeats, unknown
 from glmselect.genetics.cross import DESIGNS, Cross
-from glmselect.genetics.genetic_map import GeneticMap, recombination
+from glmselect.genetics.genetic_map import GeneticMap, is_x, recombination
 from glmselect.genetics.genotypes import MANY_SNPS, Genotypes
 from glmselect.numerics.coordinates import descend
 from glmselect.numerics.irls import Regression
 from glmselect.numerics.jit import kernel
+from glmselect.numerics.likelihood import Expansion, RowTerms
 from glmselect.numerics.linear import whiten
+from glmselect.numerics.nuisance import Derivatives
 from glmselect.sources.packed import MappedFile, PackedSource, pack
+from glmselect.terms import Candidate, Place
 
 __all__ = [
     "DESIGNS",
     "MANY_SNPS",
     "MISSING",
     "TIE",
+    "Candidate",
     "Component",
     "Cross",
     "DataFile",
     "Dataset",
+    "Derivatives",
     "Estimates",
     "Evidence",
+    "Expansion",
     "Family",
     "Fits",
     "Flags",
@@ -54,19 +61,26 @@ __all__ = [
     "Null",
     "Objective",
     "PackedSource",
+    "Parameter",
+    "ParametricFamily",
     "Penalty",
     "Pilot",
+    "Place",
     "Reader",
     "Regression",
+    "RowTerms",
     "Search",
     "Shrinkage",
     "Size",
     "Space",
     "Statistic",
+    "TermPenalty",
+    "Weighted",
     "counted",
     "descend",
     "hookimpl",
     "is_identifier",
+    "is_x",
     "join",
     "kernel",
     "listing",

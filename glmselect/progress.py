@@ -54,4 +54,4 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if self._bar is not None:
             self._bar.close()
-        self._option = False  # results keep their engine, and must not report from it later
+        self._option = False  # results keep their job, and must not report from it later

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from itertools import product
 from math import prod
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Coding = Literal["linear", "factor", "additive", "dominance"]
 
@@ -56,3 +56,23 @@ class Term:
 
     def __repr__(self) -> str:
         return f"Term({str(self)!r})"
+
+
+class Place(NamedTuple):
+    """Where a marker lies. The position is in the map's unit, cM or bp."""
+
+    chromosome: str
+    position: float
+
+
+class Candidate(NamedTuple):
+    """A term as a penalty sees it."""
+
+    #: One name for a main effect, and two for a pair.
+    variables: tuple[str, ...]
+    #: Its degrees of freedom.
+    columns: int
+    #: Each variable's place, or None if it is not on a map.
+    places: tuple[Place | None, ...]
+    #: The user's prior weight, scaled so that the average candidate has 1. For a pair, the product.
+    prior: float = 1.0

@@ -15,7 +15,7 @@ import glmselect as gs
 import relatives
 from glmselect.candidates import pairs
 from glmselect.paths import store
-from glmselect.selection import fitter, scans
+from glmselect.selection import scans, working_set
 from glmselect.sources.dense import ArraySource
 from glmselect.sources.packed import PackedSource, pack
 from writers import write_plink
@@ -83,8 +83,8 @@ def test_packed_and_dense_give_the_same_results(panel, monkeypatch):
     )
     options = {"covariates": "age", "cv": 3, "min_ratio": 0.3, "n_lambdas": 20}
     path = gs.shrink(dense, "y", **options)
-    monkeypatch.setattr(store, "WHOLE_CELLS", 0)  # as for a file too large to unpack
-    monkeypatch.setattr(fitter, "HUGE", 0)
+    monkeypatch.setattr(store, "MOST_STORED", 0)  # as for a file too large to unpack
+    monkeypatch.setattr(working_set, "HUGE", 0)
     assert gs.shrink(packed, "y", **options).predict(packed) == pytest.approx(
         path.predict(dense), abs=1e-3
     )
@@ -292,6 +292,8 @@ def test_separation_among_relatives_still_allows_for_them():
 def test_binary_estimates_among_relatives_are_those_of_estimating_equations():
     import statsmodels.api as sm
 
+    from glmselect.models.mixed import MixedModel
+    from glmselect.models.null import NullModel
     from glmselect.numerics.mixed import Whitening
 
     rng, family = np.random.default_rng(1), np.arange(900) // 6
@@ -303,13 +305,15 @@ def test_binary_estimates_among_relatives_are_those_of_estimating_equations():
     damping = 1 - (1 + 6 * alike.dep_params / (1 - alike.dep_params)) ** -0.5
     directions = (family == np.arange(150)[:, None]) / 6**0.5
     whitening = Whitening(np.ones(900), directions, np.full(150, damping))
-    ours = gs.fit(x, y).training.among_relatives(whitening, 1.0)
+    null = NullModel.of(gs.fit(x, y).training.outcome, x.T)
+    parts = null.outcome, null.covariates, null.basis, null.data
+    ours = MixedModel(*parts, whitening=whitening, whitened=null.data, independent=null).estimate()
     assert ours.coef == pytest.approx(theirs.params, rel=1e-5)
     assert np.sqrt(np.diag(ours.covariance)) == pytest.approx(theirs.bse, rel=0.01)
 
 
 def test_more_families_than_directions_of_kinship(monkeypatch):
-    monkeypatch.setattr("glmselect.models.structure.RANK", 50)
+    monkeypatch.setattr("glmselect.models.relatedness.RANK", 50)
     rng = np.random.default_rng(0)
     x, family = families(rng, 400, 2, 4000)
     y = rng.normal(size=400)[family] + 0.3 * rng.normal(size=800)

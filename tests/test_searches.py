@@ -1,7 +1,6 @@
 """The searches, their shortlists and the working set."""
 
 import tracemalloc
-from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ from hypothesis import strategies as st
 
 import glmselect as gs
 import problems
-from glmselect.selection import fitter
+from glmselect.selection import working_set
 
 
 def names(selection):
@@ -38,13 +37,12 @@ def test_a_working_set_gives_the_answer_of_the_whole_space(family, pairs, monkey
     )
     for seed in range(5):
         data = scenario.draw(seed).data
-        monkeypatch.setattr(fitter, "SMALL", 10**9)
+        monkeypatch.setattr(working_set, "SMALL", 10**9)
         whole = gs.select(data, "y", interactions=pairs)
-        monkeypatch.setattr(fitter, "SMALL", 0)
+        monkeypatch.setattr(working_set, "SMALL", 0)
         partial = gs.select(data, "y", interactions=pairs)
-        assert (
-            len(partial.report.objective.fitter.pool) < len(whole.report.objective.fitter.pool) / 2
-        )
+        stores = [each.report.objective.working_set.store for each in (partial, whole)]
+        assert len(stores[0]) < len(stores[1]) / 2
         assert partial.terms == whole.terms != ()
 
 
@@ -146,18 +144,3 @@ def test_a_bar_appears_on_long_work(capsys, monkeypatch):
     monkeypatch.setattr("glmselect.progress.QUIET_SECONDS", -1)
     gs.select(data, "y", progress=True)
     assert "Fitting models" in capsys.readouterr().err
-
-
-def test_under_separation_moves_that_look_alike_need_only_one_fit(monkeypatch):
-    options = {"statistic": "lrt", "penalty": "bic", "search": "forward(overshoot=2)"}
-    steps = []
-    for seed in range(20):
-        data = gs.simulate.slides().draw(seed).data
-        run = gs.select(data, "y", interactions=True, max_terms=30, **options).report.run
-        moves = run.objective.fitter.moves
-        steps += [(run.objective, *m) for m in pairwise(run.path) if moves(m[0]).screen.separated]
-    monkeypatch.setattr("glmselect.selection.objective.SAME", -np.inf)
-    assert len(steps) > 20
-    for objective, model, larger in steps:
-        best = objective.criterion(objective.additions(model)[0])
-        assert objective.criterion(larger) < best + 0.01

@@ -128,7 +128,7 @@ def test_cross_validation_equals_separate_fits(method, measure):
 def test_interpolated_ridge_folds_equal_solved_ones(family, shape, monkeypatch):
     x, y = problem(family, *shape)
     interpolated = gs.shrink(x, y, method="ridge", cv=3).curve["deviance"].to_numpy()
-    monkeypatch.setattr(store, "DOUBLE_CELLS", 10**9)
+    monkeypatch.setattr(store, "MOST_IN_DOUBLE", 10**9)
     solved = gs.shrink(x, y, method="ridge", cv=3).curve["deviance"].to_numpy()
     assert interpolated == pytest.approx(solved, rel=3e-4)
 
@@ -156,7 +156,7 @@ def test_sparse_and_partly_held_columns_give_the_dense_path(monkeypatch):
     y = binary(rng, 2 * x[:, 0] - 2 * x[:, 5])
     x[3, 0] = np.nan
     dense = gs.shrink(x, y, cv=3, n_lambdas=20, min_ratio=0.1)
-    monkeypatch.setattr(store, "WHOLE_CELLS", 0)
+    monkeypatch.setattr(store, "MOST_STORED", 0)
     for data in (x, sparse.csr_array(x), sparse.coo_matrix(x)):
         path = gs.shrink(data, y, cv=3, n_lambdas=20, min_ratio=0.1)
         assert path.coefs == pytest.approx(dense.coefs, abs=1e-4)

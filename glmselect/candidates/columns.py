@@ -7,10 +7,10 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from glmselect.arrays import Flags, Floats, Ints
+from glmselect.arrays import Flags, Floats, Ints, first_true
 from glmselect.data import values
 from glmselect.data.dataset import Dataset
-from glmselect.errors import InputError
+from glmselect.errors import InputError, RowError
 from glmselect.genetics.panel import Matrix
 from glmselect.job import Job
 from glmselect.sources.base import ColumnSource, Summary
@@ -63,7 +63,8 @@ class Columns:
         if len(parts) > 1:
             joined = Summary(*(np.concatenate(arrays) for arrays in zip(*parts)))
             summary = joined._replace(missing_by_row=sum(part.missing_by_row for part in parts))  # type: ignore[arg-type]
-        for column in np.flatnonzero(~np.isfinite(summary.mean + summary.spread))[:1]:
+        column = first_true(~np.isfinite(summary.mean + summary.spread))
+        if column is not None:
             effect = self.bare_effect(self.owners.item(column))
             raise values.infinite(effect.variable, self.raw(np.array([column]))[0])
         return summary
@@ -136,6 +137,17 @@ class Columns:
         block = self.raw(columns)
         block -= self.centres[columns, None]
         np.copyto(block, 0.0, where=np.isnan(block))
+        return block
+
+    def filled(self) -> Floats:
+        """Every column in its own units, with missing values at the centre."""
+        return self.centred(np.arange(self.widths.sum())) + self.centres[:, None]
+
+    def filled_products(self, first: Ints, second: Ints) -> Floats:
+        """The centred columns of `layout`, each a main effect's or a product."""
+        block, pairs = self.centred(second), first >= 0
+        if pairs.any():
+            block[pairs] = self.multiply(first[pairs], second[pairs])[0]
         return block
 
     def deviations(self, columns: Ints) -> Floats:
@@ -226,6 +238,7 @@ class Columns:
     def sparse(self) -> bool:
         return self._sources[0].sparse
 
+    @cached_property
     def filled_share(self) -> Floats:
         """The share of each row's values that had to be filled in."""
         filled = self.summary.missing_by_row + self.panel.filled_by_row(self.panel_columns)
@@ -257,8 +270,8 @@ def effect_of(series: pl.Series, categorical: bool) -> Effect:
     if not categorical and values.looks_numeric(series):
         try:
             values.as_numbers(series)
-        except InputError as error:
-            raise InputError(f"{error} If it is a factor, list it in `categorical`.") from None
+        except RowError as error:
+            raise error.adding("If it is a factor, list it in `categorical`.") from None
         return Effect(series.name)
     levels = values.as_levels(series)[1]
     if len(levels) > values.MAX_LEVELS:

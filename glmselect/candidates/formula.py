@@ -99,6 +99,11 @@ class Formula:
         with _explained(text):
             parsed = _parse(text, usable)
             self._left: Any = getattr(parsed, "lhs", ())
+            if text.lstrip().startswith("Surv("):
+                raise InputError(
+                    "For a survival time, write the formula as 'time ~ a + b', and name the "
+                    "column of events with the option `status`."
+                )
             self._right: Any = getattr(parsed, "rhs", ())
             if len(self._left) != 1 or isinstance(self._right, tuple):
                 raise InputError(
@@ -168,7 +173,9 @@ def _complete(columns: list[pl.Series], n_rows: int) -> Ints:
 
 
 def _finite(columns: Floats, names: list[str], rows: Ints) -> Floats:
-    for column, row in np.argwhere(~np.isfinite(columns))[:1]:
+    faults = np.argwhere(~np.isfinite(columns))
+    if len(faults):
+        column, row = faults[0]
         raise InputError(
             f"{names[column]} is {columns[column, row]} in row {rows[row] + 1}. "
             "Change the formula or that row."

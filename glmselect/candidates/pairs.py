@@ -11,15 +11,13 @@ from glmselect.candidates.checkpoint import Checkpoint
 from glmselect.candidates.scores import NO_LEADERS, Leaders
 from glmselect.candidates.space import Candidates
 from glmselect.job import Job
-from glmselect.numerics.irls import State
 from glmselect.numerics.jit import kernel
-from glmselect.numerics.mixed import Whitening
+from glmselect.numerics.sizes import KEPT
 from glmselect.numerics.tiles import aligned, inner_products
 
 TILE = 512
 BAND = 64  # rows of a tile at a time, so that they stay in the processor's cache
 STRIP = 16  # tiles in one task
-KEPT_CELLS = 60_000_000  # with no more, each tile is prepared only once
 #: V is worked out only for neighbours, and where a pair would lead if V were this share of what
 #: two independent columns give.
 LEAST_VARIANCE = 0.5
@@ -27,13 +25,10 @@ NEIGHBOURS = 40
 ANNOUNCED_SECONDS = 30
 
 
-def sweep_pairs(
-    candidates: Candidates, state: State, whitening: Whitening | None, keep: int, job: Job
+def leading_pairs(
+    candidates: Candidates, score: Floats, weight: Floats, keep: int, job: Job
 ) -> Leaders:
     """The best pairs by their score tests in single precision. Exact tests come later."""
-    score, weight = state.score, state.weight
-    if whitening is not None:
-        score, weight = whitening.back(score), whitening.weights
     tiles = _Tiles(candidates, score, weight, keep)
     if (seconds := candidates.seconds_for_pairs) > ANNOUNCED_SECONDS:
         job.progress.announce(
@@ -99,7 +94,7 @@ class _Tiles:
             z = aligned((len(chosen), columns.n_rows))
             np.divide(columns.centred(chosen), spread, out=z)
             z /= np.sqrt(np.maximum(np.square(z) @ self._weight, 1e-30))[:, None]
-            if len(self._effect_of) * columns.n_rows <= KEPT_CELLS:
+            if len(self._effect_of) * columns.n_rows <= KEPT:
                 self._kept[tile] = z
         return z
 

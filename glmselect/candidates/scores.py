@@ -1,4 +1,4 @@
-"""Passes over all the main effects, to find those that deserve a place in the working set."""
+"""Passes over all the main effects, which give each its score test."""
 
 from typing import NamedTuple
 
@@ -6,12 +6,13 @@ import numpy as np
 
 from glmselect.arrays import Floats, Ints
 from glmselect.candidates.columns import Columns
-from glmselect.candidates.space import Candidates
 from glmselect.job import Job
-from glmselect.numerics.irls import State
-from glmselect.numerics.linear import inverse_root
-from glmselect.numerics.mixed import Whitening
+from glmselect.numerics.blocks import joint_gains
 from glmselect.numerics.screen import score_gains
+from glmselect.numerics.sizes import BATCH, spans
+
+#: Passes are in single precision, so a column with less than this share left adds nothing.
+ALIASED = 1e-5
 
 
 class Leaders(NamedTuple):
@@ -34,6 +35,15 @@ class Leaders(NamedTuple):
 NO_LEADERS = Leaders(np.empty(0, np.int64), np.empty(0))
 
 
+class ScoreVectors(NamedTuple):
+    """What a pass multiplies each column z by, to test it at one fit."""
+
+    #: U is z's product with the first. The others' give its coordinates in the model's space.
+    vectors: Floats
+    #: V is `weights . z^2`, less the squares of those coordinates.
+    weights: Floats
+
+
 class Scores(NamedTuple):
     """For each column: U^2 / V, and the coefficient U / V that one Newton step would give it."""
 
@@ -41,27 +51,23 @@ class Scores(NamedTuple):
     step: Floats
 
 
-def score_tests(columns: Columns, vectors: Floats, weights: Floats, job: Job) -> Scores:
-    """U is the product with the first vector. The others span what the model explains."""
-
+def score_tests(columns: Columns, at: ScoreVectors, job: Job) -> Scores:
     def tests(products: Floats, squares: Floats) -> Floats:
-        gain, variance = score_gains(products[0], squares, products[1:], 1e-5)
+        gain, variance = score_gains(products[0], squares, products[1:], ALIASED)
         return np.array([gain, products[0] / variance])
 
-    return Scores(*np.hstack(list(columns.each_product(vectors, weights, job, tests))))
+    return Scores(*np.hstack(list(columns.each_product(*at, job, tests))))
 
 
-def tests_at(
-    columns: Columns, model: Floats, state: State, whitening: Whitening | None, job: Job
-) -> Scores:
-    """Every column's test at the fit `state`, with V less what the columns `model` explain."""
-    if whitening is not None:
-        return score_tests(columns, whitening.back(state.score[None]), whitening.weights, job)
-    weighted = model * state.weight
-    vectors = np.vstack([state.score, inverse_root(weighted @ model.T) @ weighted])
-    return score_tests(columns, vectors, state.weight, job)
-
-
-def leading_mains(candidates: Candidates, scores: Scores, keep: int) -> Leaders:
-    by_effect = np.add.reduceat(scores.gain, candidates.columns.starts)
-    return NO_LEADERS.merged(Leaders(candidates.mains, by_effect[candidates.mains]), keep)
+def block_tests(columns: Columns, at: ScoreVectors, scores: Scores, starts: Ints) -> Floats:
+    """U'V^-1 U for the blocks of columns that begin at `starts`, given each column's own test."""
+    gains, widths = scores.gain[starts], np.diff(starts, append=len(scores.gain))
+    for width in np.unique(widths[widths > 1]).tolist():
+        blocks = np.flatnonzero(widths == width)
+        for span in spans(len(blocks), width * columns.n_rows, BATCH):
+            members = starts[blocks[span], None] + np.arange(width)
+            z = columns.deviations(members.ravel()).reshape(*members.shape, -1)
+            products, squares = z @ at.vectors.T, (z * at.weights) @ z.mT
+            variance = squares - products[..., 1:] @ products[..., 1:].mT
+            gains[blocks[span]] = joint_gains(products[..., 0], variance, squares, ALIASED)
+    return gains

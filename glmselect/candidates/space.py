@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from math import prod
 
 import numpy as np
 
-from glmselect.arrays import Flags, Ints
+from glmselect.arrays import Flags, Floats, Ints
 from glmselect.candidates.columns import Columns
 from glmselect.errors import InputError, counted, listing
-from glmselect.terms import Term
+from glmselect.terms import Candidate, Place, Term
 
 PAIR_ROWS_PER_SECOND = 3e10
 
@@ -20,17 +21,23 @@ class Candidates:
     counted and named without ever being listed. Constant and repeated effects are set aside.
     """
 
-    def __init__(self, columns: Columns, covariate: Flags, interactions: bool) -> None:
+    def __init__(
+        self, columns: Columns, covariate: Flags, interactions: bool, priors: Floats | None = None
+    ) -> None:
         self.columns, self.interactions, self.count = columns, interactions, len(columns)
         self._covariate = covariate
         spread = np.add.reduceat(columns.summary.spread, columns.starts)
         self.constant = np.flatnonzero((spread == 0) & ~covariate)
         #: For each effect that has exact copies, the copies that were set aside.
-        self.ties = _copies(columns, np.flatnonzero((spread > 0) & ~covariate))
+        self.ties = _copies(columns, np.flatnonzero((spread > 0) & ~covariate), priors)
         self.usable = spread > 0
         self.usable[[copy for copies in self.ties.values() for copy in copies]] = False
         self.mains = np.flatnonzero(self.usable & ~covariate)
         self.partners = np.flatnonzero(self.usable & covariate)
+        #: The log of each effect's prior weight, over the candidates' mean. None if all are alike.
+        self.log_priors: Floats | None = None
+        if priors is not None and len(self.mains):
+            self.log_priors = np.where(covariate, 0.0, np.log(priors / priors[self.mains].mean()))
 
     @cached_property
     def originals(self) -> dict[int, int]:
@@ -97,6 +104,35 @@ class Candidates:
     def term(self, term: int) -> Term:
         return Term(tuple(self.columns.effect(effect) for effect in self.effects(term)))
 
+    def width(self, term: int) -> int:
+        return prod(self.columns.widths.item(effect) for effect in self.effects(term))
+
+    def log_prior(self, terms: Ints) -> Floats:
+        if self.log_priors is None:
+            return np.zeros(len(terms))
+        first, second = self.split(terms)
+        return np.where(first < 0, 0.0, self.log_priors[first]) + self.log_priors[second]
+
+    def describe(self, terms: Ints) -> list[Candidate]:
+        """These terms as a penalty sees them."""
+        columns, genetic_map = self.columns, self.columns.panel.map
+        effects = np.unique(self.split(terms))
+        effects = effects[effects >= 0]
+        places: list[Place | None] = [None] * len(effects)
+        if genetic_map is not None:
+            for at, marker in enumerate(columns.variables[effects].tolist()):
+                if marker >= 0:
+                    chromosome = genetic_map.chromosomes.item(marker)
+                    places[at] = Place(chromosome, genetic_map.positions.item(marker))
+        name_of = dict(zip(effects.tolist(), columns.variable_names(effects)))
+        place_of = dict(zip(effects.tolist(), places))
+        described = []
+        for term, prior in zip(terms.tolist(), np.exp(self.log_prior(terms)).tolist()):
+            own = self.effects(term)
+            names, where = tuple(name_of[e] for e in own), tuple(place_of[e] for e in own)
+            described.append(Candidate(names, self.width(term), where, prior))
+        return described
+
     @property
     def seconds_for_pairs(self) -> float:
         """Roughly how long one core takes over one pass."""
@@ -127,15 +163,19 @@ class Candidates:
         return notes
 
 
-def _copies(columns: Columns, effects: Ints) -> dict[int, list[int]]:
+def _copies(columns: Columns, effects: Ints, priors: Floats | None) -> dict[int, list[int]]:
+    """Of several identical effects, the first with the largest prior stands for the rest."""
     prints = columns.summary.fingerprint
-    prints = (prints if len(prints) == len(columns) else np.add.reduceat(prints, columns.starts))[
-        effects
-    ]
+    if len(prints) > len(columns):
+        prints = np.add.reduceat(prints, columns.starts)
+    prints = prints[effects]
     order = np.argsort(prints[:, 0])
     same = (np.abs(np.diff(prints[order], axis=0)) < 1e-9).all(axis=1)
     groups: dict[int, set[int]] = {}
     run = np.cumsum(~same)
     for place in np.flatnonzero(same):
         groups.setdefault(run[place], set()).update(effects[order[place : place + 2]].tolist())
-    return {first: rest for first, *rest in sorted(map(sorted, groups.values()))}
+    ordered = sorted(map(sorted, groups.values()))
+    if priors is not None:
+        ordered = [sorted(group, key=lambda effect: -priors[effect]) for group in ordered]
+    return {first: rest for first, *rest in ordered}

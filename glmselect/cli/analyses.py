@@ -26,7 +26,7 @@ def add_verbs(verbs: Verbs) -> None:
         verbs, "scan", partial(_analyse, "scan"), "Test each variable or pair on its own."
     )
     group = arguments.add_question(parser)
-    group.add_argument("--statistic", help="by default, robust")
+    group.add_argument("--statistic", help=arguments.COMPONENT)
     group.add_argument("--pairs", action="store_true", help="test pairs instead")
     group.add_argument(
         "--hierarchy", action="store_true", help="test pairs beyond their main effects"
@@ -42,7 +42,7 @@ def add_verbs(verbs: Verbs) -> None:
 def _add_shrink(verbs: Verbs) -> None:
     summary = "Follow a lasso, ridge or elastic-net path, and choose a point on it."
     group = arguments.add_question(verb(verbs, "shrink", partial(_analyse, "shrink"), summary))
-    group.add_argument("--method", help="by default, lasso")
+    group.add_argument("--method", help=arguments.COMPONENT)
     group.add_argument("--cv", type=_folds, help="the number of folds, a column of them, or none")
     group.add_argument("--measure", help="deviance, misclassification or auc")
     group.add_argument("--rule", choices=["min", "1se"], help="by default, min")
@@ -51,20 +51,24 @@ def _add_shrink(verbs: Verbs) -> None:
     group.add_argument("--min-ratio", type=float, help="the last lambda over the first")
     group.add_argument("--max-terms", type=int, metavar="N", help="where the path stops")
     group.add_argument("--seed", type=int, help="for the folds")
+    arguments.add_structure(group)
 
 
 def _folds(text: str) -> int | str | None:
-    return int(text) if text.isdecimal() else None if text.lower() == "none" else text
+    if text.isdecimal():
+        return int(text)
+    return None if text.lower() == "none" else text
 
 
 def _add_infer(verbs: Verbs) -> None:
     summary = "Test each variable given all the others, however many."
     group = arguments.add_question(verb(verbs, "infer", partial(_analyse, "infer"), summary))
-    group.add_argument("--method", help="by default, lasso")
+    group.add_argument("--method", help=arguments.COMPONENT)
     arguments.names(group, "--test", "test only these")
     group.add_argument("--adjust", help="holm, bh or westfall_young; by default, holm")
     group.add_argument("--level", type=float, help="by default, 0.95")
     group.add_argument("--seed", type=int, help="for westfall_young")
+    arguments.add_structure(group)
 
 
 def _add_fit(verbs: Verbs) -> None:
@@ -91,7 +95,7 @@ def _read(**options: Any) -> None:
 
 
 def _analyse(name: str, **options: Any) -> None:
-    files = outputs.take(options, verb=getattr(gs, name))
+    files = outputs.take(options, *arguments.read_priors(options), verb=getattr(gs, name))
     data = arguments.read_file(options)
     if "formula" in options:
         options["response"] = options.pop("formula")

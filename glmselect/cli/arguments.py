@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import glmselect as gs
@@ -11,6 +12,7 @@ Parser = argparse.ArgumentParser
 Verbs = Any  # argparse does not make the type of its subparsers public
 
 COMPONENTS = "Components take options as in 'mbic(mains=4)'. `glmselect plugins` lists them all."
+COMPONENT = "a component; `glmselect plugins` marks the default"
 
 
 def verb(verbs: Verbs, name: str, run: Callable[..., None], summary: str) -> Parser:
@@ -58,7 +60,9 @@ def read_file(options: dict[str, Any]) -> "gs.Dataset":
 def add_outcome(parser: Parser) -> Any:
     group = parser.add_argument_group("the model")
     group.add_argument("--family", help="by default, judged from the trait's values")
-    group.add_argument("--event", help="which of a binary trait's two values is the event")
+    group.add_argument("--event", help="which value of the trait, or of --status, is the event")
+    group.add_argument("--status", metavar="NAME", help="a survival time's column of events")
+    names(group, "--levels", "an ordered trait's values, from the lowest", "LEVEL")
     group.add_argument("--offset", metavar="NAME", help="a column to add to the linear predictor")
     group.add_argument("--weights", metavar="NAME", help="a column of prior weights")
     group.add_argument("--trials", metavar="NAME", help="the trait counts events out of these")
@@ -88,16 +92,39 @@ def add_running(parser: Parser) -> None:
 
 def add_searching(group: Any, several: bool) -> None:
     kinds = {"statistic": "statistics", "penalty": "penalties", "search": "searches"}
-    for (kind, plural), default in zip(kinds.items(), ("robust", "mbic", "deep")):
+    for kind, plural in kinds.items():
         if several:
             names(group, f"--{plural}", f"every {kind} to try")
         else:
-            group.add_argument(f"--{kind}", help=f"by default, {default}")
+            group.add_argument(f"--{kind}", help=COMPONENT)
     group.add_argument("--interactions", action="store_true", help="pairs are candidates too")
     group.add_argument("--hierarchy", action="store_true", help="a pair needs its main effects")
     group.add_argument("--max-terms", type=int, metavar="N", help="the largest model")
+    names(group, "--priors", "weights, as in rs12=20, or a file of names and weights", "PRIOR")
     group.add_argument("--window", type=float, help="how far a marker may be from its locus")
     group.add_argument("--seed", type=int, help="for anything random")
+
+
+def read_priors(options: dict[str, Any]) -> list[str]:
+    """Turn the texts of `--priors` into a mapping. Returns those that name files."""
+    texts = options.get("priors", ())
+    files = [text for text in texts if "=" not in text or Path(text).is_file()]
+    priors: dict[str, Any] = {}
+    for text in texts:
+        if text in files:
+            table = gs.read(text).table
+            if table.width != 2:
+                raise gs.InputError(f"{text} needs two columns under a header: names and weights.")
+            priors |= {str(name): weight for name, weight in table.iter_rows()}
+        else:
+            name, _, weight = text.rpartition("=")
+            try:
+                priors[name] = float(weight)
+            except ValueError:
+                raise gs.InputError(f"Write the prior {text!r} as in rs12=20.") from None
+    if texts:
+        options["priors"] = priors
+    return files
 
 
 def add_pairs(group: Any) -> None:
@@ -105,6 +132,10 @@ def add_pairs(group: Any) -> None:
     group.add_argument("--max-hours", type=float, help="the longest pass over pairs to allow")
     group.add_argument("--checkpoint", metavar="FILE", help="where such a pass can resume from")
     group.add_argument("--scheduler", metavar="ADDRESS", help="a Dask cluster to run it on")
+    add_structure(group)
+
+
+def add_structure(group: Any) -> None:
     group.add_argument(
         "--structure",
         action=argparse.BooleanOptionalAction,

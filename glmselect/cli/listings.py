@@ -16,7 +16,8 @@ def _plugins() -> None:
         print(hook.removeprefix("glmselect_").capitalize())
         for name, (plugin, component) in found.names(base.kind).items():
             origin = "" if plugin == BUILTIN else f" [from {plugin}]"
-            print(f"  {name:<18} {component.summary()}{origin}")
+            default = " [the default]" if name == found.defaults.get(base.kind) else ""
+            print(f"  {name:<18} {component.summary()}{origin}{default}")
             for option in component.options():
                 print(f"  {'':<18}   {option.name}={option.default!r}: {option.help}".rstrip(": "))
         print()

@@ -36,7 +36,7 @@ def _predict(model: str, threshold: float = 0.5, **options: Any) -> None:
     labels = pl.Series("row", range(1, data.n_rows + 1)) if data.ids is None else data.ids
     table = pl.DataFrame([labels, pl.Series("prediction", means, nan_to_null=True)])
     if result.response.levels:
-        classes = result.labels(means, threshold).tolist()
+        classes = result.classify(data, threshold).tolist()
         table = table.with_columns(pl.Series("class", classes, strict=False))
     if "output" in files:
         gs.export(table, files["output"])

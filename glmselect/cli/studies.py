@@ -21,7 +21,7 @@ def add_verbs(verbs: Verbs) -> None:
     group = parser.add_argument_group("the experiment")
     arguments.names(group, "--effects", "terms and their sizes, as in 1@20=1.8 1@20:2@35=3")
     group.add_argument("--n", type=int, help="the number of individuals")
-    group.add_argument("--family", help="the trait's distribution; by default, bernoulli")
+    group.add_argument("--family", help="the trait's distribution; by default it is binary")
     group.add_argument(
         "--intercept", type=float, help="the linear predictor of an average individual"
     )
@@ -42,20 +42,22 @@ def add_verbs(verbs: Verbs) -> None:
 
 
 def _study(design: str, **options: Any) -> None:
-    files = outputs.take(options, design, verb=gs.study)
+    files = outputs.take(options, design, *arguments.read_priors(options), verb=gs.study)
     settings = {key: options.pop(key) for key in SCENARIO if key in options}
     if "effects" in options:
         settings["effects"] = gs.simulate.read_effects(options.pop("effects"))
     if design == "slides":
+        from glmselect.simulate.published import SIZES
+
         if settings.keys() - {"family"}:
             raise InputError("The slides' experiment is fixed. Use backcross to design your own.")
         if files and not settings:
             raise InputError("The slides have two tables. Choose one for the file with --family.")
-        for family in [settings["family"]] if settings else ["bernoulli", "poisson"]:
+        for family in [settings["family"]] if settings else SIZES:
             outputs.deliver(gs.simulate.slides_study(family, **options), files)
         return
     given = [] if design in DESIGNS else [gs.read(design)]
     kind = getattr(gs.simulate, DESIGNS.get(design, "OnGenotypes"))
-    for key in settings.keys() - kind.__dataclass_fields__.keys():
-        raise InputError(f"The option --{key} does not apply to {design}.")
+    if unsuited := sorted(settings.keys() - kind.__dataclass_fields__.keys()):
+        raise InputError(f"The option --{unsuited[0]} does not apply to {design}.")
     outputs.deliver(gs.study(kind(*given, **settings), **options), files)

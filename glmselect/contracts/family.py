@@ -9,6 +9,7 @@ import numpy as np
 from glmselect.arrays import Flags, Floats
 from glmselect.contracts.component import Component
 from glmselect.errors import InputError
+from glmselect.numerics.likelihood import Expansion, expand_numerically
 
 
 @dataclass(frozen=True)
@@ -20,12 +21,21 @@ class Family(Component, ABC):
     support: ClassVar[str] = "finite values"
     #: Whether the response is one of two labels, which the host turns into 0 and 1.
     binary: ClassVar[bool] = False
+    #: Whether the response is one of several ordered levels, which the host numbers from 0.
+    ordered: ClassVar[bool] = False
+    #: The names of the response's columns. With several, `y` is rows x columns. The one named
+    #: "status" comes from the option `status`, as 1 for an event and 0 for a censored row.
+    columns: ClassVar[tuple[str, ...]] = ("y",)
     #: Whether the log-likelihood is quadratic in eta, so that one step is exact.
     quadratic: ClassVar[bool] = False
-    #: Whether each row's results depend on that row alone, so that rows can be taken in chunks.
+    #: Whether each row's results depend on that row alone. In a partial likelihood they do not.
     rowwise: ClassVar[bool] = True
+    #: False if adding a constant to eta changes nothing, as a baseline or thresholds absorb it.
+    has_intercept: ClassVar[bool] = True
     #: Whether the likelihood has a scale of its own to estimate, as the Gaussian has.
     has_scale: ClassVar[bool] = False
+    #: What exp(coefficient) is called, such as "hazard_ratio". By default the link decides.
+    ratio: ClassVar[str | None] = None
 
     @abstractmethod
     def link(self, mean: Floats) -> Floats:
@@ -42,31 +52,52 @@ class Family(Component, ABC):
         `y` has a value for each row and `eta` is models x rows; the three results have the shape
         of `eta`. The scale is 1. The log-likelihood is measured from a perfect fit, so that it is
         minus half the deviance, and `constant` holds the rest.
+
+        If the family is not `rowwise`, the log-likelihood may be shared among the rows in any way.
+        Each row's score is then the derivative of the whole, per unit of that row's prior weight.
         """
+
+    def expand(self, y: Floats, eta: Floats, warm_start: Floats | None = None) -> Expansion:
+        """The information too, for a family that is not `rowwise`.
+
+        By default it comes from differences of the score. A formula is several times faster.
+        """
+        return expand_numerically(lambda eta: self.evaluate(y, eta), eta)
+
+    @property
+    def coupled(self) -> bool:
+        return not self.rowwise
 
     def constant(self, y: Floats) -> Floats:
         """The part of each row's log-likelihood that `evaluate` leaves out."""
-        return np.zeros_like(y)
+        return np.zeros(len(y))
 
     def deviances(self, y: Floats, eta: Floats) -> Floats:
         """Each row's deviance in one fit."""
         return -2 * self.evaluate(y, eta[None])[0][0]
 
     def for_data(self, y: Floats, weights: Floats) -> "Family":
-        """The family to fit with. One that estimates a parameter of its own keeps the weights."""
+        """The family to fit with. One that is not `rowwise` keeps the prior weights here."""
         return self
 
+    def for_trials(self) -> "Family":
+        """The family of a proportion whose weight is its number of trials, if it has one."""
+        raise InputError(f"The option `trials` goes with a binomial family, and not with {self}.")
+
     def parameters(self, y: Floats, eta: Floats) -> dict[str, float]:
-        """The estimates of such parameters in one fit."""
+        """The estimates of the family's own parameters in one fit."""
         return {}
 
     def accepts(self, y: Floats) -> Flags:
-        """Which values the response may take."""
-        return np.isfinite(y)
+        """Which rows hold a valid response."""
+        return np.asarray(np.isfinite(y).reshape(len(y), -1).all(axis=1))
 
     def start(self, y: Floats, weights: Floats) -> float:
         """A constant linear predictor from which to start fitting."""
-        return float(self.link(np.array([y @ weights / weights.sum()]))[0])
+        if not self.has_intercept:
+            return 0.0
+        first_column = y if y.ndim == 1 else y[:, 0]
+        return float(self.link(np.array([first_column @ weights / weights.sum()]))[0])
 
     def log_likelihood(self, y: Floats, eta: Floats, weights: Floats) -> float:
         """The whole log-likelihood of one fit, with any scale at its best value."""
@@ -84,5 +115,5 @@ class Family(Component, ABC):
         raise InputError(f"The family {self.name} has no counterpart in statsmodels.")
 
     def sample(self, mean: Floats, rng: np.random.Generator) -> Floats:
-        """A random response with this mean. Only simulation needs it."""
-        raise NotImplementedError(f"The family {self.name} cannot be simulated: it lacks `sample`.")
+        """A random response, given `mean(eta)` for each row. Only simulation needs it."""
+        raise InputError(f"The family {self.name} cannot be simulated: it lacks `sample`.")

@@ -1,6 +1,6 @@
 """The hooks. Each only registers classes, and none runs during a fit."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 import pluggy
 
@@ -56,6 +56,15 @@ def glmselect_inferences() -> Iterable[type[Inference]]:
 def glmselect_readers() -> Iterable[type[Reader]]:
     """File formats."""
     return ()
+
+
+@hookspec
+def glmselect_defaults() -> Mapping[str, str | Sequence[str]]:
+    """The component for each role, when the user names none.
+
+    Only the built-in plugin is asked, so that installing another never changes a result.
+    """
+    return {}
 
 
 #: The base class of what each hook returns.

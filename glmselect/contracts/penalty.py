@@ -1,11 +1,13 @@
 """Penalty: what a model costs, in this space of candidates."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from glmselect.arrays import Floats
 from glmselect.contracts.component import Component
+from glmselect.terms import Candidate
 
 
 class Size(NamedTuple):
@@ -33,7 +35,10 @@ class Null(Protocol):
 
 @dataclass(frozen=True)
 class Penalty(Component, ABC):
-    """The criterion is this cost minus the statistic, and the smallest wins."""
+    """The criterion is this cost minus the statistic, and the smallest wins.
+
+    If the user gives `priors`, the host takes twice the log of each term's prior off the cost.
+    """
 
     kind = "penalty"
 
@@ -44,3 +49,27 @@ class Penalty(Component, ABC):
     def calibrated(self, space: Space, null: Null) -> "Penalty":
         """The penalty to use on this data set, for one that learns from permutations."""
         return self
+
+
+@dataclass(frozen=True)
+class TermPenalty(Penalty):
+    """A penalty that sees the terms themselves. The host leaves the user's `priors` to it."""
+
+    @abstractmethod
+    def cost_of(self, terms: Sequence[Candidate], space: Space) -> float:
+        """The cost of a model of these terms, in any order. The empty model must cost 0."""
+
+    def addition_costs(
+        self, terms: Sequence[Candidate], newcomers: Sequence[Candidate], space: Space
+    ) -> Sequence[float] | Floats:
+        """The cost of the model with each newcomer in turn. Override it only for speed."""
+        return [self.cost_of([*terms, newcomer], space) for newcomer in newcomers]
+
+    def cost(self, size: Size, space: Space) -> float:
+        """The cost of so many terms that share no variable, and have no place or prior."""
+        variables = [(f"main {number}",) for number in range(size.mains)]
+        pairs = [(f"first {number}", f"second {number}") for number in range(size.pairs)]
+        terms = [Candidate(names, 1, (None,) * len(names)) for names in (*variables, *pairs)]
+        if terms:
+            terms[-1] = terms[-1]._replace(columns=size.columns - len(terms) + 1)
+        return self.cost_of(terms, space)

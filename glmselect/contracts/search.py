@@ -3,8 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
+import numpy as np
+
+from glmselect.arrays import Floats, Ints
 from glmselect.contracts.component import Component
 from glmselect.contracts.penalty import Space
 from glmselect.terms import Term
@@ -13,6 +16,13 @@ from glmselect.terms import Term
 Model = tuple[int, ...]
 #: Criteria closer than this count as equal.
 TIE = 1e-6
+
+
+class Weighted(NamedTuple):
+    """A model with a share of the probability, such as a sampler's count of its visits."""
+
+    model: Model
+    weight: float
 
 
 class Objective(Protocol):
@@ -29,6 +39,12 @@ class Objective(Protocol):
 
     def term(self, number: int) -> Term: ...
 
+    def width(self, model: Model) -> int:
+        """The model's number of columns."""
+
+    def random(self) -> np.random.Generator:
+        """A new generator, started from the user's `seed`. Ask once, at the start of a search."""
+
     def can_fit(self, model: Model) -> bool:
         """Whether the model has fewer columns than the data has rows."""
 
@@ -39,6 +55,12 @@ class Objective(Protocol):
 
     def criteria(self, models: Sequence[Model], near: Model = ()) -> list[float]:
         """Many criteria at once, which is far quicker. Fits start from the fit of `near`."""
+
+    def estimate_additions(self, model: Model) -> tuple[Ints, Floats]:
+        """The terms that could be added, and the criterion that a score test expects with each.
+
+        Nothing is fitted. Among very many candidates, only the more promising are listed.
+        """
 
     def best_addition(self, model: Model) -> Model | None:
         """The best model with one more term, better than this one or not. None if there is none."""
@@ -57,5 +79,9 @@ class Search(Component, ABC):
     kind = "search"
 
     @abstractmethod
-    def explore(self, objective: Objective) -> Iterator[Model]:
-        """Yield each model that the search moves to."""
+    def explore(self, objective: Objective) -> Iterator[Model | Weighted]:
+        """Yield each model that the search moves to.
+
+        If any are `Weighted`, those weights give the probabilities, and a repeated model's add up.
+        Otherwise each model that was fitted is weighed by exp(-criterion / 2).
+        """

@@ -79,8 +79,9 @@ class Statistic(Component, ABC):
     """A statistic names the regression to fit, and turns its fits into numbers."""
 
     kind = "statistic"
-    #: Whether, by default, it is given a mixed model where relatives or ancestry inflate the tests.
-    allows_for_structure: ClassVar[bool] = False
+    #: Its regression allows for sex and relatives wherever they matter. Only a statistic that must
+    #: equal a textbook's formula sets this to False, and `structure=True` still overrules that.
+    allows_for_structure: ClassVar[bool] = True
 
     def regression(self, data: Regression) -> Regression:
         """The regression whose fits this statistic judges: by default, the data's own."""

@@ -47,7 +47,9 @@ def panel_of(
     calls = np.asarray(values, float).T
     codes = (0, 1, 2) if design == "f2" else (0, 2 if design != "bc" and (calls == 2).any() else 1)
     masks = sum((calls == code) << state for state, code in enumerate(codes))
-    for marker, row in np.argwhere((masks == 0) & ~np.isnan(calls))[:1].tolist():
+    faults = np.argwhere((masks == 0) & ~np.isnan(calls))
+    if len(faults):
+        marker, row = faults[0].tolist()
         raise InputError(
             f"{matrix.names[marker]!r} is {calls[marker, row]:g} in row {row + 1}, but a call in "
             f"this cross is one of {codes}, or NaN."

@@ -14,7 +14,7 @@ from glmselect.arrays import Ints
 from glmselect.data.assembly import genotypes_among, panel_of
 from glmselect.data.joining import Labelled, join
 from glmselect.data.values import as_series, is_identifier, merged_spellings, spell, tidy
-from glmselect.errors import InputError, counted, listing, refuse_repeats, unknown
+from glmselect.errors import InputError, counted, listing, refuse_repeats, refuse_unknown, unknown
 from glmselect.genetics.genetic_map import GeneticMap
 from glmselect.genetics.kinship import components
 from glmselect.genetics.panel import Matrix, Panel
@@ -79,9 +79,9 @@ class Dataset:
             name for name in dict.fromkeys(names) if name not in self.traits and name not in markers
         ]
         if absent:
-            cure = " Components need both data sets at once: see `with_components`." * (
-                "PC1" in absent
-            )
+            cure = ""
+            if "PC1" in absent:
+                cure = " Components need both data sets at once: see `with_components`."
             raise InputError(f"The new data lacks {listing(absent)}, which the model needs.{cure}")
 
     def __getitem__(self, name: str) -> pl.Series:
@@ -133,8 +133,7 @@ class Dataset:
             return data
         groups = self.map.groups if self.map else {}
         names = [str(c) for c in ([chromosomes] if np.isscalar(chromosomes) else chromosomes)]
-        for name in set(names) - groups.keys():
-            raise unknown("chromosome", name, groups)
+        refuse_unknown("chromosome", names, groups)
         return data._of_markers(
             np.flatnonzero(np.isin(self.map.chromosomes if self.map else [], names))
         )
@@ -156,8 +155,7 @@ class Dataset:
         if self.ids is None:
             raise InputError("This data has no IDs. Choose individuals by a mask, or use `take`.")
         wanted = as_text(chosen).to_list()
-        for name in set(wanted).difference(self.ids):
-            raise unknown("individual", name, self.ids.drop_nulls())
+        refuse_unknown("individual", wanted, self.ids.drop_nulls())
         return np.flatnonzero(self.ids.is_in(wanted).fill_null(False))
 
     def filter(self, min_maf: float = 0.0, max_missing: float = 1.0) -> "Dataset":

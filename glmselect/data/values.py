@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from glmselect.arrays import Floats
-from glmselect.errors import InputError, listing
+from glmselect.errors import InputError, RowError, listing
 
 #: Text that stands for a missing value, in lower case.
 MISSING = ("", "na", "n/a", "#n/a", "nan", "<na>", "null", "-", "--", ".", "?", "\u2013", "\u2014")
@@ -35,7 +35,10 @@ def as_series(values: Any, name: str) -> pl.Series:
         if levels is not None:
             names = [str(level) for level in levels]
             codes = values.cat.codes
-            return pl.Series(name, [names[c] if c >= 0 else None for c in codes], pl.Enum(names))
+            # pandas sorts the levels unless it is told their order, and then they have none.
+            sorted_text = names == sorted(names, key=_alphabetical) and _differ_beyond_case(names)
+            dtype = pl.Categorical if sorted_text and not values.cat.ordered else pl.Enum(names)
+            return pl.Series(name, [names[c] if c >= 0 else None for c in codes], dtype)
         plain = isinstance(values.dtype, np.dtype) and values.dtype.kind in "biufM"
         values = values.to_numpy() if plain else values.to_numpy(object, na_value=None)
     if not isinstance(values, pl.Series):
@@ -50,6 +53,10 @@ def as_series(values: Any, name: str) -> pl.Series:
             )
         values = pl.Series(name, array.tolist() if array.dtype == object else array, strict=False)
     return tidy(values.alias(name))
+
+
+def _differ_beyond_case(names: list[str]) -> bool:
+    return len({name.casefold() for name in names}) == len(names)
 
 
 def _has_nan(series: pl.Series) -> bool:
@@ -102,17 +109,18 @@ def _parsed(series: pl.Series) -> pl.Series:
     unread = numbers.is_null() & text.is_not_null()
     if unread.any():
         row = unread.arg_true()[0]
-        raise InputError(
-            f"{series.name!r} should be numeric, but row {row + 1} holds {text[row]!r}. "
-            "Correct that value or mark it as NA."
+        raise RowError(
+            f"{series.name!r} should be numeric, but",
+            row,
+            f" holds {text[row]!r}. Correct that value or mark it as NA.",
         )
     return numbers
 
 
 def infinite(name: str, values: Floats) -> InputError:
     row = int(np.argmax(np.nan_to_num(np.abs(values))))
-    return InputError(
-        f"{name!r} is {values[row]:g} in row {row + 1}. Correct that value or mark it as missing."
+    return RowError(
+        f"{name!r} is {values[row]:g} in", row, ". Correct that value or mark it as missing."
     )
 
 

@@ -50,6 +50,7 @@ class Cross(Panel):
     reciprocal: Flags | None = None
 
     centred = True
+    filling = "from flanking markers"
 
     def __post_init__(self) -> None:
         self.n_rows = self.calls.shape[1]
@@ -160,6 +161,13 @@ class Cross(Panel):
 
     def filled_by_row(self, columns: Ints) -> Ints:
         return self._uncertain[self.owner[columns]].sum(axis=0)
+
+    @property
+    def sex_linked(self) -> Flags:
+        return np.zeros(len(self.names), bool)
+
+    def shows_relatedness(self, columns: Ints) -> bool:
+        return False  # its individuals are all equally related
 
     def strata(self, columns: Ints) -> list[pl.Series]:
         if self.design not in ("bc", "f2") or not self.map.on_x[self.owner[columns]].any():

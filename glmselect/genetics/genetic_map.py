@@ -10,6 +10,14 @@ from numpy.typing import NDArray
 
 from glmselect.arrays import Flags, Floats, Ints
 
+X_NAMES, Y_NAMES = ("X", "CHRX"), ("Y", "CHRY")
+#: PLINK's numbers for X and Y. In a cross, which may be of any species, they are autosomes.
+PLINK_NUMBERS = ("23", "24")
+
+
+def is_x(chromosome: str) -> bool:
+    return chromosome.upper() in X_NAMES
+
 
 @dataclass(frozen=True, eq=False)
 class GeneticMap:
@@ -60,7 +68,13 @@ class GeneticMap:
 
     @cached_property
     def on_x(self) -> Flags:
-        return (self.chromosomes == "X") | (self.chromosomes == "x")
+        return np.array([is_x(name) for name in self._numbered[0]])[self.numbers]
+
+    @cached_property
+    def on_sex_chromosome(self) -> Flags:
+        """Which markers of a SNP panel are on X or Y."""
+        known = (*X_NAMES, *Y_NAMES, *PLINK_NUMBERS)
+        return np.array([name.upper() in known for name in self._numbered[0]])[self.numbers]
 
     def subset(self, markers: NDArray[Any]) -> "GeneticMap":
         return GeneticMap(self.chromosomes[markers], self.positions[markers], self.unit)

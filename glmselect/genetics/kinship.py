@@ -5,10 +5,10 @@ import numpy as np
 from glmselect.arrays import Floats, Ints
 from glmselect.errors import InputError
 from glmselect.job import Job
+from glmselect.numerics.sizes import BATCH
 from glmselect.sources.base import ColumnSource
 
 MOST_MARKERS = 20_000
-BLOCK_CELLS = 1 << 23
 SPARE = 20  # further directions, which make the wanted ones converge
 
 
@@ -32,7 +32,7 @@ def components(source: ColumnSource, count: int, rounds: int, job: Job) -> tuple
     They are found by subspace iteration, so that the matrix itself is never formed.
     """
     markers, n = common_markers(source), source.n_rows
-    blocks = np.array_split(markers, -(-len(markers) * n // BLOCK_CELLS))
+    blocks = np.array_split(markers, -(-len(markers) * n // (2 * BATCH)))
     width = min(count + SPARE, n, len(markers))
     # Starting from the markers' side makes the answer independent of the order of the rows.
     start = np.random.default_rng(0).standard_normal((len(blocks[0]), width), np.float32)

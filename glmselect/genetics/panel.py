@@ -25,6 +25,8 @@ class Panel(ABC):
     map: GeneticMap | None = None
     #: Whether the columns are centred by the design of the experiment, rather than at their means.
     centred: bool = False
+    #: How missing values are filled, to complete "they were filled ...".
+    filling: str = "with their means"
     #: Whether the variables are known only by their position.
     positional: bool = False
     #: Whether these are just columns of a wide table, so that its other columns are candidates too.
@@ -93,9 +95,31 @@ class Panel(ABC):
         """How many of these columns the panel itself has filled in, for each row."""
         return np.zeros(self.n_rows, np.int64)
 
+    @property
+    def sex_linked(self) -> Flags:
+        """Which variables could stand in for sex, though `strata` does not allow for it."""
+        return np.zeros(len(self.names), bool) if self.map is None else self.map.on_sex_chromosome
+
+    def shows_relatedness(self, columns: Ints) -> bool:
+        """Whether these columns are genotypes, from which relatives and ancestry can be seen."""
+        if self.map is not None:
+            return True
+        sample = self.source.take(columns[np.linspace(0, len(columns) - 1, 50).astype(int)])
+        if self.source.sparse and np.nanmax(sample) != 2:  # indicators or counts, such as of words
+            return False
+        return sum(_is_genotype(each[~np.isnan(each)]) for each in sample.astype(float)) > 35
+
     def strata(self, columns: Ints) -> list[pl.Series]:
         """Groupings that must be covariates if these columns are to be tested fairly."""
         return []
+
+
+def _is_genotype(values: Floats) -> bool:
+    """Three values in any units, or doses that lie mostly near 0, 1 and 2."""
+    if len(np.unique(values[:500])) <= 3:
+        return True
+    near_whole = np.mean(abs(values - values.round()) < 0.1)
+    return bool(values.min() >= 0 and values.max() <= 2 and near_whole > 0.6)
 
 
 class Matrix(Panel):

@@ -3,7 +3,7 @@
 import ast
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from importlib.metadata import entry_points
 from typing import Any, NamedTuple, TypeVar
@@ -12,7 +12,7 @@ import pluggy
 
 from glmselect.contracts import hookspecs
 from glmselect.contracts.component import Component
-from glmselect.errors import InputError, PluginWarning, listing, unknown
+from glmselect.errors import InputError, PluginWarning, listing, refuse_unknown, unknown
 
 GROUP = "glmselect"
 BUILTIN = "builtin"
@@ -43,18 +43,22 @@ class Registry:
         self.entries: list[Entry] = []
         self.versions: dict[str, str] = {}
         self.problems: list[str] = []
+        #: The name of the component for each role, such as "penalty" or "count".
+        self.defaults: Mapping[str, Any] = {}
         self._names: dict[str, dict[str, Entry]] = {}
 
     def load(self, name: str, importer: Callable[[], object], version: str = "") -> None:
         """Add one plugin whole, or report it and add nothing."""
         try:
-            found = _components(importer())
+            found, defaults = _components(importer())
         except (Exception, SystemExit) as error:
             if name == BUILTIN:
                 raise
             self._report(f"The plugin {name!r} was skipped: {type(error).__name__}: {error}")
             return
         self.versions[name] = version
+        if name == BUILTIN:
+            self.defaults = defaults
         for component in found:
             self.add(name, component)
 
@@ -105,7 +109,12 @@ class Registry:
         return claims[0].component
 
     def resolve(self, base: type[C] | Any, value: object) -> C:
-        """A component from an instance, a class, a name, or text such as 'mbic(mains=4)'."""
+        """A component from an instance, a class, a name, or text such as 'mbic(mains=4)'.
+
+        None stands for the default of its kind.
+        """
+        if value is None:
+            value = self.defaults.get(base.kind)
         if isinstance(value, str):
             name, bracket, rest = value.partition("(")
             options = _options(value, bracket + rest) if bracket else {}
@@ -116,11 +125,17 @@ class Registry:
             raise InputError(f"The {base.kind} must be a name or a {base.__name__}, not {value!r}.")
         return value
 
+    def resolve_all(self, base: type[Any], chosen: Any) -> list[Any]:
+        """The same for one or several."""
+        listed = [chosen] if chosen is None or isinstance(chosen, str | base) else list(chosen)
+        if not listed:
+            raise InputError(f"Name at least one {base.kind}.")
+        return [self.resolve(base, each) for each in listed]
+
 
 def create(component: type[Any], options: dict[str, Any]) -> Any:
     known = [each.name for each in component.options()]
-    for name in options.keys() - set(known):
-        raise unknown(f"option of {component.name}", name, known)
+    refuse_unknown(f"option of {component.name}", options, known)
     try:
         return component(**options)
     except TypeError as error:
@@ -131,12 +146,7 @@ def _options(text: str, arguments: str) -> dict[str, Any]:
     try:
         call = ast.parse("_" + arguments.strip(), mode="eval").body
         if isinstance(call, ast.Call) and not call.args and isinstance(call.func, ast.Name):
-            return {
-                str(word.arg): word.value.id
-                if isinstance(word.value, ast.Name)
-                else ast.literal_eval(word.value)
-                for word in call.keywords
-            }
+            return {str(word.arg): _literal(word.value) for word in call.keywords}
     except (SyntaxError, ValueError):
         pass
     raise InputError(
@@ -144,7 +154,12 @@ def _options(text: str, arguments: str) -> dict[str, Any]:
     )
 
 
-def _components(plugin: object) -> list[type[Component]]:
+def _literal(node: ast.expr) -> Any:
+    """A Python literal, or a bare word as text."""
+    return node.id if isinstance(node, ast.Name) else ast.literal_eval(node)
+
+
+def _components(plugin: object) -> tuple[list[type[Component]], Mapping[str, Any]]:
     """Ask a plugin for its classes, in a manager of its own so that a fault goes no further."""
     manager = pluggy.PluginManager(GROUP)
     manager.add_hookspecs(hookspecs)
@@ -156,14 +171,14 @@ def _components(plugin: object) -> list[type[Component]]:
     for hook, base in hookspecs.KINDS.items():
         for classes in getattr(manager.hook, hook)():
             found += [checked(component, [base]) for component in classes]
-    return found
+    return found, next(iter(manager.hook.glmselect_defaults()), {})
 
 
 def checked(component: Any, bases: Iterable[type[Any]]) -> type[Component]:
     bases = tuple(bases)
     if not set(bases).intersection(getattr(component, "__mro__", ())):
         wanted = " or ".join(base.__name__ for base in bases)
-        hint = ": give the class, not an instance" * isinstance(component, Component)
+        hint = ": give the class, not an instance" if isinstance(component, Component) else ""
         raise TypeError(f"{component!r} is not a subclass of {wanted}{hint}")
     if component.__abstractmethods__:
         lacking = listing(sorted(component.__abstractmethods__))

@@ -13,17 +13,12 @@ from glmselect.contracts.inference import Estimates, Pilot
 from glmselect.contracts.penalty import Penalty, Size, Space
 from glmselect.contracts.search import Model
 from glmselect.contracts.shrinkage import Shrinkage
-from glmselect.contracts.statistic import Statistic
 from glmselect.errors import InputError
 from glmselect.host.registry import registry
-from glmselect.job import Job
 from glmselect.models import hypotheses
-from glmselect.models.estimation import estimate
-from glmselect.numerics.linear import inverse_root, whiten
-from glmselect.numerics.separation import with_firth
+from glmselect.numerics.linear import inverse_root
 from glmselect.paths.solving import PathProblem
 from glmselect.paths.store import Standardiser
-from glmselect.problem import Problem
 from glmselect.selection.selector import Selector
 
 T = TypeVar("T")
@@ -41,12 +36,12 @@ class _Strong(Penalty):
 class Evidence:
     """Implements `glmselect.plugin.Evidence`, for the `chosen` columns of the candidates."""
 
-    def __init__(
-        self, problem: Problem, chosen: Ints, tested: Ints, level: float, job: Job
-    ) -> None:
-        self.problem, self.chosen, self.tested, self.level = problem, chosen, tested, level
-        self._job = job
-        self.standardiser = Standardiser(problem.candidates.columns, chosen, np.ones(1), job)
+    def __init__(self, selector: Selector, chosen: Ints, tested: Ints, level: float) -> None:
+        self.problem, self.chosen, self.tested, self.level = selector.problem, chosen, tested, level
+        self._selector, self._job = selector, self.problem.job
+        self._null = self.problem.null.as_tested()
+        columns = self.problem.candidates.columns
+        self.standardiser = Standardiser(columns, chosen, np.ones(1), self._job)
         self.notes: list[str] = []
 
     def in_threads(self, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
@@ -61,12 +56,11 @@ class Evidence:
         problem, columns, job = self.problem, self.problem.candidates.columns, self._job
         factors = np.full(columns.widths.sum(), np.inf)
         factors[self.chosen] = 1.0
-        path = PathProblem(problem, registry().resolve(Shrinkage, "lasso"), factors, job)
+        path = PathProblem(problem, registry().resolve(Shrinkage, None), factors, job)
         top, room = path.largest(), min(max(problem.space.n // 10, 3), 60)
         solved = path.solve(top * np.geomspace(1, 0.01, 48), top, room)
         owner = columns.owners
-        selector = Selector(problem, registry().resolve(Statistic, "robust"), job)
-        objective = selector.objective(_Strong())
+        objective = self._selector.objective(_Strong())
         model: Model = tuple(np.unique(owner[solved.columns[solved.coef[-1] != 0]]).tolist())
         best: Model = ()
         while model:
@@ -78,24 +72,23 @@ class Evidence:
         return np.flatnonzero(np.isin(owner[self.chosen], best))
 
     def pilot(self) -> Pilot:
-        problem, outcome, strong = self.problem, self.problem.outcome, self._strong()
-        first = len(problem.covariate_values) + 1
-        basis = whiten(np.vstack([problem.covariate_values, self._columns[strong]]))
-        plain = outcome.regression(basis.columns)
-        fit = (plain if plain.family.quadratic else with_firth(plain)).base_fit
-        if not fit.converged:
+        null, strong = self._null, self._strong()
+        family, dtype = null.outcome.response.family, self._columns.dtype
+        # Firth's method also takes out the bias of a GLM's estimates.
+        fit = null.estimate(self._columns[strong], firth=not (family.quadratic or family.coupled))
+        if not fit.state.converged:
             raise InputError("The first fit did not converge. Check the family and any offset.")
-        coef, weight = np.zeros(len(self.chosen)), plain.state_at(fit.coef).weight
-        coef[strong] = (fit.coef @ basis.transform)[first:]
-        root = np.sqrt(np.maximum(weight, 1e-300))
-        base = problem.regression.base * root
-        base = (inverse_root(base @ base.T) @ base).astype(self._columns.dtype)
-        unit = np.sqrt(weight.mean())
-        columns = self._columns * (root / unit).astype(self._columns.dtype)
+        coef, weight = np.zeros(len(self.chosen)), fit.plain.state_at(fit.state.coef).weight
+        coef[strong] = np.nan_to_num(fit.coef[len(fit.coef) - len(strong) :])
+        root, unit = np.sqrt(np.maximum(weight, 1e-300)), np.sqrt(weight.mean())
+        base = null.decorrelate(null.basis.columns * root)
+        base = (inverse_root(base @ base.T) @ base).astype(dtype)
+        columns = null.decorrelate(self._columns * (root / unit).astype(dtype))
+        columns = columns.astype(dtype, copy=False)
         columns -= (columns @ base.T) @ base
-        residuals, df = fit.score / root, len(weight) - len(basis.columns)
-        squares = residuals**2 * (len(weight) / df) / unit**2
-        exact = outcome.response.family.binary and (outcome.weights == 1).all()
+        residuals, df = null.decorrelate(fit.state.score / root), fit.residual_df
+        squares = residuals**2 * (len(weight) / df) * null.inflation / unit**2
+        exact = null.has_unit_dispersion
         pooled = 1 / unit**2 if exact else float(squares @ weight / weight.sum())
 
         def errors(rows: Floats) -> tuple[Floats, Floats]:
@@ -107,22 +100,22 @@ class Evidence:
 
     def full_fit(self, profile: bool) -> Estimates:
         problem = self.problem
-        if len(self.chosen) + len(problem.regression.base) >= problem.space.n:
+        if len(self.chosen) + len(self._null.basis.columns) >= problem.space.n:
             raise InputError(
                 f"Maximum likelihood cannot fit {len(self.chosen):,} columns to "
                 f"{problem.space.n:,} rows. Use the method 'lasso' or 'ridge'."
             )
         count = len(self.chosen)
         exact = self.standardiser.take(np.arange(count), np.float64)
-        fit = estimate(problem.outcome, np.vstack([problem.covariate_values, exact]))
+        fit = self._null.estimate(exact)
         if not fit.state.converged:
             raise InputError("The fit did not converge. Check the family and any offset.")
         if fit.separated.any():
             self.notes.append("Separation: these are Firth's estimates, with profile intervals.")
-        places = self.tested + len(problem.covariate_values) + 1
+        places = self.tested + len(fit.coef) - count
         scale = hypotheses.choose_scale(fit, "auto")
         tests = hypotheses.coefficient_tests(
             fit, scale, self.level, profile or bool(fit.separated.any()), places
         )
-        root = inverse_root(fit.information) @ fit.basis.transform
+        root = inverse_root(fit.information) @ fit.transform
         return tests._replace(influence=root.T[places])

@@ -3,9 +3,9 @@
 import numpy as np
 
 from glmselect.arrays import Floats
+from glmselect.numerics.sizes import BATCH, spans
 
 DRAWS = 10_000
-CHUNK_CELLS = 1 << 22
 
 
 def holm(p: Floats) -> Floats:
@@ -27,9 +27,8 @@ def westfall_young(p: Floats, influence: Floats, rng: np.random.Generator) -> Fl
     order, adjusted = np.argsort(-p), np.empty(len(p))
     rows = (influence[order] / np.linalg.norm(influence[order], axis=1)[:, None]).astype(np.float32)
     observed, beyond = -ndtri(p[order] / 2), np.zeros(len(p))
-    step = max(1, CHUNK_CELLS // max(rows.shape))
-    for start in range(0, DRAWS, step):
-        noise = rng.standard_normal((min(step, DRAWS - start), rows.shape[1]), np.float32)
+    for span in spans(DRAWS, max(rows.shape), BATCH):
+        noise = rng.standard_normal((span.stop - span.start, rows.shape[1]), np.float32)
         beyond += (np.maximum.accumulate(np.abs(noise @ rows.T), axis=1) >= observed).sum(axis=0)
     adjusted[order] = np.maximum.accumulate(((beyond + 1) / (DRAWS + 1))[::-1])[::-1]
     # Both bounds hold exactly, and they see further into the tail than the draws can.

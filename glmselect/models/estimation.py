@@ -1,4 +1,4 @@
-"""One model's coefficients and their uncertainty, with the usual traps disarmed."""
+"""One model's coefficients and their uncertainty, allowing for aliasing and separation."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,13 +8,13 @@ import numpy as np
 
 from glmselect.arrays import Flags, Floats
 from glmselect.contracts.family import Family
+from glmselect.contracts.parametric import ParametricFamily
 from glmselect.models.outcome import Outcome
+from glmselect.models.parameters import NO_PARAMETERS, OwnParameters, estimate_parameters
 from glmselect.numerics.irls import Regression, State
-from glmselect.numerics.linear import Basis, inverse_root, whiten
-from glmselect.numerics.mixed import Whitening
-from glmselect.numerics.separation import runaway_directions, with_firth
+from glmselect.numerics.linear import Basis, inverse_root
+from glmselect.numerics.separation import rows_on_boundary, runaway_directions, with_firth
 
-MOST_STEPS = 100
 TALL = 100_000  # rows
 
 
@@ -23,26 +23,38 @@ class Estimation:
     """A fitted regression. Coefficients are in the columns' own units, and NaN if aliased."""
 
     outcome: Outcome
+    #: Columns x rows, without the constant.
     columns: Floats
     basis: Basis
     #: The plain likelihood, whose maximum is what criteria and likelihood-ratio tests use.
     plain: Regression
-    #: The regression to profile: Firth's under separation, none among relatives, or the plain one.
-    reported: Regression | None
+    #: What the estimates maximise: Firth's likelihood or the plain one. None if they maximise none.
+    maximised: Regression | None
     #: The fit that gives the estimates.
     state: State
-    #: The coefficients whose maximum-likelihood estimates are infinite.
-    separated: Flags
     information: Floats
+    #: The directions in which the maximum-likelihood estimates are infinite.
+    runaway: Floats
+    #: How many rows have a mean at the edge of its range.
+    on_boundary: int = 0
 
     @property
     def family(self) -> Family:
         return cast(Family, self.plain.family)
 
-    @cached_property
-    def parameters(self) -> dict[str, float]:
-        with np.errstate(all="ignore"):
-            return self.family.parameters(self.plain.y, self.plain.base_fit.eta)
+    @property
+    def _reported(self) -> slice:
+        """A family without an intercept is fitted with a constant, which is no coefficient."""
+        return slice(0 if self.family.has_intercept else 1, None)
+
+    @property
+    def transform(self) -> Floats:
+        """From the basis's coefficients to the columns' own."""
+        return self.basis.transform[:, self._reported]
+
+    @property
+    def kept(self) -> Flags:
+        return self.basis.kept[self._reported]
 
     @property
     def residual_df(self) -> int:
@@ -50,13 +62,63 @@ class Estimation:
 
     @cached_property
     def coef(self) -> Floats:
-        return np.where(self.basis.kept, self.state.coef @ self.basis.transform, np.nan)
+        return np.where(self.kept, self.state.coef @ self.transform, np.nan)
 
     @cached_property
     def covariance(self) -> Floats:
         """At a dispersion of 1, and 0 for aliased coefficients."""
-        root = inverse_root(self.information) @ self.basis.transform
+        root = inverse_root(self.information) @ self.transform
         return root.T @ root
+
+    @property
+    def separated(self) -> Flags:
+        """The coefficients whose maximum-likelihood estimates are infinite."""
+        if not len(self.runaway):
+            return np.zeros(len(self.kept), bool)
+        share = np.linalg.norm(self.runaway @ self.transform, axis=0)
+        return share > 1e-3 * np.linalg.norm(self.transform, axis=0)
+
+    @property
+    def design(self) -> Floats:
+        """The column of each coefficient."""
+        constant = np.ones((len(self.kept) - len(self.columns), len(self.outcome.y)))
+        return np.vstack([constant, self.columns])
+
+    @cached_property
+    def eta(self) -> Floats:
+        """The coefficients times the columns, plus the offset."""
+        if self.family.has_intercept:
+            return self.state.eta
+        return self.state.eta - self.state.coef @ self.basis.transform[:, 0]
+
+    @cached_property
+    def own(self) -> OwnParameters:
+        family = self.family
+        if not isinstance(family, ParametricFamily) or family.rowwise:
+            return NO_PARAMETERS
+        return estimate_parameters(family, self.plain.y, self.eta, self.design, self.covariance)
+
+    @cached_property
+    def parameters(self) -> dict[str, float]:
+        """The family's own parameters, as users see them."""
+        with np.errstate(all="ignore"):
+            return self.family.parameters(self.plain.y, self.eta)
+
+    @cached_property
+    def centres(self) -> Floats:
+        """Where nothing in the model sets the level of eta, the average row is the reference."""
+        if self.family.has_intercept or len(self.own.values):
+            return np.empty(0)
+        return np.average(self.columns, axis=1, weights=self.outcome.weights)
+
+    def mean(self, eta: Floats) -> Floats:
+        if len(self.centres):
+            eta = eta - np.nan_to_num(self.coef) @ self.centres
+        return self.outcome.response.mean(eta, self.own.values)
+
+    @property
+    def fitted(self) -> Floats:
+        return self.mean(self.eta)
 
     @cached_property
     def pearson(self) -> float:
@@ -65,59 +127,43 @@ class Estimation:
         squares = np.sum(fit.score**2 / np.maximum(fit.weight, 1e-300))
         return float(squares / self.residual_df) if self.residual_df else np.nan
 
-    def among_relatives(self, whitening: Whitening | None, excess: float) -> "Estimation":
-        """The estimates when rows are correlated, by estimating equations.
-
-        `excess` multiplies their variances. For a Gaussian trait this is generalised least squares.
-        """
-        state, basis, regression = self.state, self.basis.columns, self.reported or self.plain
-        pace, last = 1.0, np.zeros(len(basis))
-        for _ in range(MOST_STEPS):
-            root = np.sqrt(np.maximum(state.weight, 1e-300))
-            rows = np.vstack([basis * root, state.score / root])
-            rows = whitening.decorrelate(rows) if whitening else rows
-            gram = rows @ rows.T
-            inverse = inverse_root(gram[:-1, :-1])
-            along = inverse @ gram[-1, :-1]
-            if along @ along <= 1e-14 * gram[-1, -1]:
-                break
-            pace = pace / 2 if along @ last < -0.5 * last @ last else pace  # it is overshooting
-            state, last = regression.state_at(state.coef + pace * along @ inverse), along
-        else:
-            state = state._replace(converged=False)
-        information = gram[:-1, :-1] / (excess * gram[-1, -1] / self.residual_df)
-        return replace(self, reported=None, state=state, information=information)
-
 
 def estimate(
-    outcome: Outcome, columns: Floats, intercept: bool = True, eta: Floats | None = None
+    outcome: Outcome, columns: Floats, basis: Basis, plain: Regression, firth: bool = False
 ) -> Estimation:
-    """Fit an intercept, if asked for, and `columns` (columns x rows), starting near `eta`."""
-    basis = whiten(columns, intercept)
-    guess = None if eta is None else basis.columns @ (eta - outcome.offset) / len(eta)
-    plain, state, information = _fit(outcome.regression(basis.columns, guess=guess))
-    runaway = runaway_directions(plain, information) if np.isfinite(information).all() else ()
-    if not len(runaway):
-        none = np.zeros(len(basis.kept), bool)
-        return Estimation(outcome, columns, basis, plain, plain, state, none, information)
-    share = np.linalg.norm(runaway @ basis.transform, axis=0)
-    separated = share > 1e-3 * np.linalg.norm(basis.transform, axis=0)
-    firth = with_firth(plain)
-    information = plain.information(plain.state_at(firth.base_fit.coef).weight)
-    return Estimation(outcome, columns, basis, plain, firth, firth.base_fit, separated, information)
+    """Fit `plain`, whose base spans `columns`: by Firth's method if asked to, or if separated."""
+    plain, state, information = _fit(plain)
+    runaway = runaway_directions(plain, information)
+    result = Estimation(outcome, columns, basis, plain, plain, state, information, runaway)
+    # A weight that grows without limit makes the others look as if they had vanished.
+    if (len(runaway) or not state.converged) and (edge := rows_on_boundary(plain, state)).any():
+        return replace(result, runaway=runaway[:0], on_boundary=int(edge.sum()))
+    if not (firth or len(runaway)):
+        return result
+    penalised = with_firth(plain)
+    information = _information(plain, plain.state_at(penalised.base_fit.coef))
+    return replace(result, maximised=penalised, state=penalised.base_fit, information=information)
+
+
+def _information(regression: Regression, state: State) -> Floats:
+    family = regression.family
+    if isinstance(family, ParametricFamily) and family.orthogonal:
+        return regression.weighted_gram(state.weight)
+    return regression.information(state)
 
 
 def _fit(plain: Regression) -> tuple[Regression, State, Floats]:
     """The fit and its information. On tall data, the pass for those is also the last step."""
     n = len(plain.y)
-    if n >= TALL and not plain.family.quadratic:
+    if n >= TALL and not plain.family.quadratic and not plain.family.coupled:
         early = replace(plain, tolerance=3e-6 * n)
         state = early.base_fit
-        root = inverse_root(information := early.information(state.weight))
+        root = inverse_root(information := early.information(state))
         step = root @ (early.base @ state.score) @ root
         # The step must be nothing beside the errors, and move no row far, as it would if separated.
         negligible = step @ information @ step < 1e-5 * state.noise and n * step @ step < 0.01
         if state.converged and negligible:
             return early, state._replace(coef=state.coef + step), information
-        plain = replace(plain, guess=state.coef) if state.converged else plain
-    return plain, plain.base_fit, plain.information(plain.base_fit.weight)
+        if state.converged:
+            plain = replace(plain, guess=state.coef)
+    return plain, plain.base_fit, _information(plain, plain.base_fit)

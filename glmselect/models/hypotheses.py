@@ -49,7 +49,8 @@ def choose_scale(estimation: Estimation, dispersion: float | str) -> Scale:
 def _clearly_dispersed(estimation: Estimation) -> bool:
     """Whether Pearson's statistic is too far from its degrees of freedom for chance."""
     y = estimation.outcome.y
-    if estimation.family.binary or estimation.parameters or ((y == 0) | (y == 1)).all():
+    # A coupled likelihood's rows have no variances of their own to compare with.
+    if estimation.family.binary or estimation.family.coupled or ((y == 0) | (y == 1)).all():
         return False
     # Rows that are fitted perfectly under separation say nothing about the variance.
     weight = estimation.plain.base_fit.weight
@@ -69,12 +70,14 @@ def coefficient_tests(
     places = np.arange(len(estimation.coef)) if places is None else places
     coef, quantile = estimation.coef[places], scale.quantile(level)
     errors = np.sqrt(np.diag(estimation.covariance)[places] * scale.dispersion)
-    errors[np.isnan(coef) | (not estimation.state.converged)] = np.nan
+    errors[np.isnan(coef)] = np.nan
+    if not estimation.state.converged:
+        errors[:] = np.nan
     with np.errstate(all="ignore"):
         statistic, low, high = coef / errors, coef - quantile * errors, coef + quantile * errors
-    if profile and estimation.reported is not None:
+    if profile and estimation.maximised is not None:
         for at in np.flatnonzero(errors > 0).tolist():
-            curve = Profile(estimation.reported, estimation.basis.transform[:, places.item(at)])
+            curve = Profile(estimation.maximised, estimation.transform[:, places.item(at)])
             statistic[at] = np.copysign(np.sqrt(curve.loss(0.0) / scale.dispersion), coef[at])
             low[at], high[at] = curve.interval(
                 quantile**2 * scale.dispersion, quantile * errors[at]
@@ -108,7 +111,7 @@ def nested_test(small: Estimation, large: Estimation, scale: Scale, method: str)
     if method == "lrt":
         statistic = 2 * (outer.base_fit.loglik - inner.base_fit.loglik)
     elif method == "score":
-        root = inverse_root(outer.information(inner.base_fit.weight))
+        root = inverse_root(outer.information(inner.base_fit))
         statistic = np.square(root @ (outer.base @ inner.base_fit.score)).sum()
     elif method == "wald":
         beyond = np.linalg.svd(coordinates[:-1])[2][len(inner.base) :]

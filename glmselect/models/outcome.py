@@ -1,19 +1,33 @@
 """The rows that an analysis uses, with their response, offset and weights."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 import polars as pl
 
-from glmselect.arrays import Flags, Floats, Ints
+from glmselect.arrays import Flags, Floats, Ints, first_true
 from glmselect.contracts.family import Family
-from glmselect.data.dataset import Dataset
+from glmselect.data.dataset import Dataset, in_memory
 from glmselect.data.values import as_numbers
 from glmselect.errors import InputError, counted, listing
-from glmselect.models.response import Response, as_family, read_response
+from glmselect.models.coding import code_columns, code_response
+from glmselect.models.response import Response, as_family, default_family
 from glmselect.numerics.irls import Regression
+from glmselect.numerics.likelihood import Likelihood, OnRows
+
+
+class Roles(TypedDict, total=False):
+    """The options that say what the response is."""
+
+    family: str | Family | None
+    event: object
+    status: Any
+    levels: Sequence[Any] | None
+    offset: Any
+    weights: Any
+    trials: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +37,7 @@ class Outcome:
     data: Dataset
     rows: Ints
     response: Response
+    #: A value for each row, or rows x columns.
     y: Floats
     weights: Floats
     offset: Floats
@@ -33,78 +48,165 @@ class Outcome:
     notes: tuple[str, ...]
 
     def regression(self, base: Floats, **options: Any) -> Regression:
-        family = self.response.family.for_data(self.y, self.weights)
-        return Regression(family, self.y, self.weights, self.offset, base, **options)
+        family, y, weights = self.response.family, self.y, self.weights
+        likelihood: Likelihood
+        if family.coupled and not weights.all():
+            rows = np.flatnonzero(weights)
+            kept = y[rows]
+            likelihood = OnRows(family.for_data(kept, weights[rows]), rows, kept)
+        else:
+            likelihood = family.for_data(y, weights)
+        return Regression(likelihood, y, weights, self.offset, base, **options)
+
+    def shuffled(self, order: Ints) -> "Outcome":
+        """The same data, with the response and all that goes with it in another order."""
+        return replace(
+            self, y=self.y[order], weights=self.weights[order], offset=self.offset[order]
+        )
 
 
 def read_outcome(
-    data: Dataset,
-    response: Any,
-    *,
-    family: str | Family | None = None,
-    event: object = None,
-    offset: Any = None,
-    weights: Any = None,
-    trials: Any = None,
-    required: Iterable[pl.Series] = (),
+    data: Dataset, response: Any, required: Iterable[pl.Series] = (), **roles: Unpack[Roles]
 ) -> Outcome:
     """Keep the rows in which the response, offset, weights and `required` columns are all known."""
     if response is None:
         raise InputError(f"Name the response. The columns are: {listing(data.names, 12)}.")
-    given = {"y": response, "offset": offset, "weights": weights, "trials": trials}
-    vectors = {
-        role: data.vector(value, _label(value, role))
-        for role, value in given.items()
-        if value is not None
-    }
+    family, event = _family(roles), roles.get("event")
+    sources = _response_sources(response, family, roles.get("status"))
+    labels = family.columns if family else ("y",)
+    parts = [_vector(data, source, label) for source, label in zip(sources, labels)]
+    given = {role: roles.get(role) for role in ("offset", "weights", "trials")}
+    vectors = {role: _vector(data, x, role) for role, x in given.items() if x is not None}
+
     keep, notes = np.ones(data.n_rows, bool), []
-    gaps = [series for series in (*vectors.values(), *required) if series.null_count()]
+    gaps = [series for series in (*parts, *vectors.values(), *required) if series.null_count()]
     for series in gaps:
         keep &= series.is_not_null().to_numpy()
     where = listing(f"{series.name} ({series.null_count():,})" for series in gaps)
     if gaps:
         notes.append(f"Dropped {counted(int((~keep).sum()), 'row')} with a missing value: {where}.")
-    prior = np.ones(data.n_rows) if weights is None else as_numbers(vectors["weights"])
-    for row in np.flatnonzero(prior < 0)[:1]:
-        raise InputError(
-            f"{vectors['weights'].name!r} is {prior[row]:g} in row {row + 1}. "
-            "Weights cannot be negative."
-        )
-    if trials is not None:
+    weights = _weights(vectors["weights"]) if "weights" in vectors else np.ones(data.n_rows)
+    if "trials" in vectors:
         counts = as_numbers(vectors["trials"])
-        vectors["y"], prior = _proportions(vectors["y"], counts, keep), prior * counts
-        family = family or "binomial"
-        if as_family(family).name != "binomial":
-            raise InputError("The option `trials` goes with the binomial family.")
-    if unweighted := int((keep & (prior == 0)).sum()):
+        parts, weights = [_proportions(parts[0], counts, keep)], weights * counts
+    if unweighted := int((keep & (weights == 0)).sum()):
         notes.append(f"Dropped {counted(unweighted, 'row')} of weight 0.")
-    rows = np.flatnonzero(keep & (prior > 0))
+    rows = np.flatnonzero(keep & (weights > 0))
     if len(rows) < 2:
         cause = f" Values are missing in: {where}." if gaps else ""
         raise InputError(f"The data has {counted(len(rows), 'usable row')}: too few.{cause}")
-    described, y, assumed = read_response(vectors["y"], rows, family, event)
+
+    if family and len(parts) > 1:
+        coded = code_columns(parts, rows, family, event)
+    else:
+        coded = code_response(parts[0], rows, family, event, roles.get("levels"))
+    _check_weights(coded.response.family, coded.y, weights[rows])
+    offset = given["offset"]
     return Outcome(
         data if len(rows) == data.n_rows else data.take(rows),
         rows,
-        described,
-        y,
-        prior[rows],
+        coded.response,
+        coded.y,
+        weights[rows],
         np.zeros(len(rows)) if offset is None else as_numbers(vectors["offset"])[rows],
-        None if offset is None else offset if isinstance(offset, str) else "",
-        frozenset(value for value in given.values() if isinstance(value, str)),
-        (*assumed, *notes),
+        offset if offset is None or isinstance(offset, str) else "",
+        frozenset(value for value in (*sources, *given.values()) if isinstance(value, str)),
+        (*coded.notes, *notes),
     )
 
 
-def _label(vector: Any, role: str) -> str:
-    name = getattr(vector, "name", None)
-    return name if name and isinstance(name, str) else role
+def status_copies(outcome: Outcome, taken: set[str]) -> tuple[list[str], list[str]]:
+    """The columns from which a status could have been made, and a note on them.
+
+    Such a column would seem the strongest of predictors. With few rows it could be chance.
+    """
+    if not outcome.response.status:
+        return [], []
+    events = pl.Series("event", outcome.response.events(outcome.y))
+    if min(events.sum(), len(events) - events.sum()) < 5:
+        return [], []
+    copies = []
+    for name, column in outcome.data.traits.items():
+        if name in taken or column.dtype.is_object() or (count := column.n_unique()) > 5:
+            continue
+        if pl.DataFrame([column.alias("column"), events]).n_unique() == count:
+            copies.append(name)
+    return copies, [f"Left out, as they restate the status: {listing(copies)}."] if copies else []
+
+
+def _family(roles: Roles) -> Family | None:
+    """The family that is named, or that the other options imply."""
+    family = None if roles.get("family") is None else as_family(roles.get("family"))
+    if roles.get("status") is not None:
+        family = family or default_family("censored")
+        if "status" not in family.columns:
+            raise InputError(f"The {family.name} family takes no `status`. Leave one of them out.")
+    if roles.get("levels") is not None:
+        family = family or default_family("ordered")
+        if not family.ordered:
+            raise InputError(f"`levels` is for an ordered response, and the family is {family}.")
+    if roles.get("trials") is not None:
+        family = (family or default_family("proportion")).for_trials()
+    return family
+
+
+def _response_sources(response: Any, family: Family | None, status: Any) -> list[Any]:
+    """A name or a vector for each of the family's columns."""
+    wanted, sources = family.columns if family else ("y",), [response]
+    shape: tuple[int, ...] = getattr(response, "shape", ())
+    if len(shape) == 2 and shape[1] > 1:
+        is_frame = hasattr(response, "columns")
+        sources = list(in_memory(response).traits.values() if is_frame else response.T)
+    elif len(wanted) > 1 and isinstance(response, list | tuple) and len(response) <= len(wanted):
+        sources = list(response)
+    if status is not None:
+        sources.insert(wanted.index("status"), status)
+    if len(sources) == len(wanted):
+        return sources
+    if family is None:
+        raise InputError(
+            f"The response has {len(sources)} columns, and must be a column name or a vector. "
+            "For a survival time use the option `status`, or else name a family that takes several."
+        )
+    if "status" in wanted and len(sources) == len(wanted) - 1 and status is None:
+        raise InputError(
+            f"The {family.name} family needs the option `status`: a column or vector that is true "
+            "where the event was seen, and false where the time is censored."
+        )
+    raise InputError(
+        f"The {family.name} family takes {counted(len(wanted), 'column')} ({listing(wanted)}), "
+        f"but the response has {len(sources)}."
+    )
+
+
+def _vector(data: Dataset, source: Any, role: str) -> pl.Series:
+    name = getattr(source, "name", None)
+    return data.vector(source, name if name and isinstance(name, str) else role)
+
+
+def _weights(series: pl.Series) -> Floats:
+    weights = as_numbers(series)
+    row = first_true(weights < 0)
+    if row is not None:
+        raise InputError(
+            f"{series.name!r} is {weights[row]:g} in row {row + 1}. Weights cannot be negative."
+        )
+    return weights
+
+
+def _check_weights(family: Family, y: Floats, weights: Floats) -> None:
+    if family.coupled and np.ptp(weights) and family.for_data(y, weights) is family:
+        raise InputError(
+            f"The {family.name} family cannot take weights: it is not `rowwise`, and has no "
+            "`for_data` to keep them."
+        )
 
 
 def _proportions(events: pl.Series, trials: Floats, keep: Flags) -> pl.Series:
     counts = as_numbers(events)
     valid = (counts >= 0) & (counts <= trials) & (counts % 1 == 0) & (trials % 1 == 0)
-    for row in np.flatnonzero(keep & ~valid)[:1]:
+    row = first_true(keep & ~valid)
+    if row is not None:
         raise InputError(
             f"{events.name!r} is {counts[row]:g} out of {trials[row]:g} trials in row {row + 1}. "
             "Both must be whole numbers, with no more events than trials."

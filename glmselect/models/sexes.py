@@ -5,54 +5,52 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from glmselect.arrays import Floats, Ints
+from glmselect.arrays import Ints
 from glmselect.candidates.columns import Columns, encode
 from glmselect.data.values import as_levels
 from glmselect.errors import counted
-from glmselect.numerics.irls import Regression
-from glmselect.problem import Problem
+from glmselect.models.null import NullModel, Sex
 from glmselect.terms import Effect
-
-SEX_CHROMOSOMES = ("X", "Y", "CHRX", "CHRY", "23", "24")
 
 
 def sex_linked(columns: Columns, effects: Ints | slice = slice(None)) -> bool:
-    """Whether one of these effects is a SNP on X or Y. A cross has sex in its base model."""
-    genetic_map = columns.panel.map
-    if genetic_map is None or columns.panel.centred:
+    """Whether one of these effects could stand in for sex."""
+    if columns.panel.map is None:
         return False
-    linked = [
-        markers for name, markers in genetic_map.groups.items() if name.upper() in SEX_CHROMOSOMES
-    ]
-    return bool(linked and np.isin(columns.variables[effects], np.concatenate(linked)).any())
+    markers = columns.variables[effects]
+    return bool(columns.panel.sex_linked[markers[markers >= 0]].any())
 
 
-def sex_columns(sexes: pl.Series) -> tuple[Effect, Floats, Floats]:
-    """Sex as a factor, its columns, and what stands in where it is unknown: that may be a level."""
-    levels = ("",) * bool(sexes.null_count()) + as_levels(sexes)[1]
-    effect = Effect(sexes.name, "factor", levels, (0.0,) * (len(levels) - 1))
-    columns = np.nan_to_num(encode(sexes, effect))
-    return effect, columns, columns.mean(axis=1) * (not sexes.null_count())
-
-
-def with_sex(problem: Problem, allow: bool) -> tuple[Regression, str | None]:
-    """The regression, with sex added if a SNP could stand in for it, and then its column's name."""
-    data, traits = problem.regression, problem.outcome.data.traits
-    if not sex_linked(problem.candidates.columns):
-        return data, None
+def allow_for_sex(null: NullModel, columns: Columns, allow: bool) -> NullModel:
+    """The null model with sex, if a SNP could stand in for it. Unless `allow`, only a note."""
+    if not sex_linked(columns):
+        return null
+    traits = null.outcome.data.traits
     known = [name for name in traits if name.lower() in ("sex", "gender")]
-    if not known or known[0] in problem.outcome.taken:
+    if not known:
         note = "Sex is unknown, so a difference between the sexes could pass for a locus on X or Y."
-        return replace(data, notes=(*data.notes, *[note] * (not known))), None
-    wider, sexes = data, traits[known[0]]
-    for column in sex_columns(sexes)[1][:3]:
+        return replace(null, remarks=(*null.remarks, note))
+    if known[0] in null.outcome.taken:
+        return null
+    wider, sex = null.data, _as_factor(traits[known[0]])
+    for column in sex.columns[:3]:
         wider = wider.widened(column)
-    if wider is data:
-        return data, None
+    if wider is null.data:
+        return null
     if not allow:
         note = "Sex is no covariate, so a sex difference could pass for a locus on X or Y."
-        return replace(data, notes=(*data.notes, note)), None
+        return replace(null, remarks=(*null.remarks, note))
     note = "The tests allow for sex, as does any model with a locus on X or Y."
-    if unknown := sexes.null_count():
+    if unknown := traits[known[0]].null_count():
         note += f" It is unknown in {counted(unknown, 'row')}, where it could still pass for one."
-    return replace(wider, notes=(*data.notes, note)), known[0]
+    return replace(null, data=wider, sex=sex, remarks=(*null.remarks, note))
+
+
+def _as_factor(sexes: pl.Series) -> Sex:
+    """If sex is unknown in some rows, that is a level too: the first."""
+    some_unknown, levels = sexes.null_count() > 0, as_levels(sexes)[1]
+    if some_unknown:
+        levels = ("", *levels)
+    effect = Effect(sexes.name, "factor", levels, (0.0,) * (len(levels) - 1))
+    columns = np.nan_to_num(encode(sexes, effect))
+    return Sex(effect, columns, np.zeros(len(columns)) if some_unknown else columns.mean(axis=1))

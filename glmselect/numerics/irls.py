@@ -4,16 +4,17 @@ The family is plain numpy. It is asked once an iteration about all the unfinishe
 and a compiled loop does the rest.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from glmselect.arrays import Flags, Floats, Ints
 from glmselect.numerics import kernels
+from glmselect.numerics.likelihood import Expansion, Likelihood, RowTerms
 from glmselect.numerics.linear import mirrored, whiten
-from glmselect.numerics.mixed import Whitening
 from glmselect.numerics.tiles import aligned
 
 MAX_ITERATIONS = 200
@@ -21,23 +22,10 @@ MAX_ITERATIONS = 200
 #: so away from separation the error left is far smaller.
 SEARCH_TOLERANCE = 1e-4
 FINAL_TOLERANCE = 1e-13
-HASTY_TOLERANCE = 1e-5
+#: A fit whose convergence is plainly quadratic may stop here, as its next step is then as good.
+QUADRATIC_TOLERANCE = 1e-5
 ROWS = 288  # at a time in X'WX: they stay in cache, where a power of two would collide
 FAMILY_CHUNK = 8192  # rows at a time, so that the family's temporaries stay in cache
-
-
-class Likelihood(Protocol):
-    """What the arithmetic needs of a family."""
-
-    @property
-    def quadratic(self) -> bool: ...
-
-    @property
-    def rowwise(self) -> bool: ...
-
-    def start(self, y: Floats, weights: Floats) -> float: ...
-
-    def evaluate(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]: ...
 
 
 class Design(NamedTuple):
@@ -53,6 +41,7 @@ class Design(NamedTuple):
 
 NO_DESIGN = Design(np.empty((0, 0)), np.empty((0, 2), np.int64))
 NO_COLUMNS = np.empty((1, 0), np.int64)
+NO_GRAMS: Floats = np.empty((0, 0, 0))
 
 
 class State(NamedTuple):
@@ -64,6 +53,7 @@ class State(NamedTuple):
     score: Floats
     weight: Floats
     converged: bool = True
+    warm_start: Floats | None = None
 
     @property
     def noise(self) -> float:
@@ -79,13 +69,12 @@ class Regression:
     y: Floats
     weights: Floats
     offset: Floats
-    #: Columns x rows, the intercept first. They should be well conditioned: see `whiten`.
+    #: Columns x rows, the constant first. They should be well conditioned: see `whiten`. A family
+    #: without an intercept has the constant too, where it only keeps eta centred.
     base: Floats
     #: The share of each row's candidate values that had to be filled in, if any did.
     filled_share: Floats | None = None
     notes: tuple[str, ...] = ()
-    #: If the rows are related: what has been done to `y` and `base`, and must be to a candidate.
-    whitening: Whitening | None = None
     #: Where the base fit starts, if something better than a constant is known.
     guess: Floats | None = field(default=None, kw_only=True)
     #: Where it stops.
@@ -96,21 +85,22 @@ class Regression:
         """The maximum-likelihood fit of the base columns alone."""
         start = self.guess
         if start is None:
-            start = self._rehearsal()
+            start = self._fit_of_sample()
         if start is None:
             level = self.family.start(self.y, self.weights) - self.offset
             start = self.base @ level / len(level)
         coef, _, converged = self.fit(NO_DESIGN, NO_COLUMNS, start[None].copy(), self.tolerance)
         return self.state_at(coef[0])._replace(converged=bool(converged[0]))
 
-    def _rehearsal(self) -> Floats | None:
+    def _fit_of_sample(self) -> Floats | None:
         """On tall data, the fit of a sample of the rows saves most of the passes over them all."""
         step = len(self.y) // max(20_000, 200 * len(self.base))
         if step < 4 or self.family.quadratic or not self.family.rowwise:
             return None
-        y, weights, offset, base = (
-            np.ascontiguousarray(x[..., :: step | 1])
-            for x in (self.y, self.weights, self.offset, self.base)
+        rows = slice(None, None, step | 1)  # odd, in case the rows come in pairs
+        y, weights, offset, base = map(
+            np.ascontiguousarray,
+            (self.y[rows], self.weights[rows], self.offset[rows], self.base[:, rows]),
         )
         with np.errstate(all="ignore"):
             fit = Regression(self.family, y, weights, offset, base).base_fit
@@ -130,7 +120,7 @@ class Regression:
         kernels.predictors(self.base, *design, columns, self.offset, coef, np.arange(len(eta)), eta)
         return eta
 
-    def _evaluate(self, eta: Floats, room: Floats | None = None) -> tuple[Floats, Floats, Floats]:
+    def _evaluate(self, eta: Floats, room: Floats | None = None) -> RowTerms:
         if len(self.y) <= 4 * FAMILY_CHUNK or not self.family.rowwise:
             return self.family.evaluate(self.y, eta)
         room = np.empty((3, *eta.shape)) if room is None else room[:, : len(eta)]
@@ -141,12 +131,40 @@ class Regression:
                 part[:, rows] = values
         return parts
 
-    def information(self, weight: Floats) -> Floats:
+    def information(self, state: State) -> Floats:
+        """The information about the base columns' coefficients, which for a GLM is X'WX."""
+        if self.family.coupled:
+            return self.information_times(state)(self.base) @ self.base.T
+        return self.weighted_gram(state.weight)
+
+    def weighted_gram(self, weight: Floats) -> Floats:
         """X'WX of the base columns."""
         block, gram = _scratch(size := len(self.base), len(weight))
         ones = np.ones(len(weight))
         kernels.accumulate(self.base, *NO_DESIGN, NO_COLUMNS[0], ones, weight, weight, block, gram)
         return mirrored(gram[:size])
+
+    def information_times(self, state: State) -> Callable[[Floats], Floats]:
+        """The function that multiplies columns by a coupled likelihood's information about eta."""
+        with np.errstate(all="ignore"):
+            expansion = self.family.expand(self.y, state.eta[None], state.warm_start)
+
+        def times(columns: Floats) -> Floats:
+            with np.errstate(all="ignore"):
+                return self._information_times(expansion, columns[None])[0]
+
+        return times
+
+    def _information_times(self, expansion: Expansion, columns: Floats) -> Floats:
+        products = expansion.information(columns)
+        if not self.family.has_intercept:
+            # Nothing is known about the constant, so it is given the information of an ordinary
+            # intercept. That makes the equations solvable, and changes no other estimate or error.
+            weight = expansion.weight * self.weights
+            means = columns @ (weight / weight.sum(axis=1, keepdims=True))[:, :, None]
+            products += means * expansion.weight[:, None]
+        products *= self.weights
+        return products
 
     def state_at(
         self, coef: Floats, design: Design = NO_DESIGN, columns: Ints = NO_COLUMNS
@@ -155,10 +173,22 @@ class Regression:
         with np.errstate(all="ignore"):
             return self.state_of(eta, coef)
 
-    def state_of(self, eta: Floats, coef: Floats) -> State:
-        loglik, score, weight = self._evaluate(eta[None])
+    def state_of(self, eta: Floats, coef: Floats, warm_start: Floats | None = None) -> State:
+        if self.family.coupled:
+            loglik, score, weight, _, warm_start = self.family.expand(self.y, eta[None], warm_start)
+        else:
+            loglik, score, weight = self._evaluate(eta[None])
         prior = self.weights
-        return State(coef, float(loglik[0] @ prior), eta, score[0] * prior, weight[0] * prior)
+        total = float(loglik[0] @ prior)
+        return State(coef, total, eta, score[0] * prior, weight[0] * prior, True, warm_start)
+
+    def _grams(self, expansion: Expansion, design: Design, columns: Ints) -> Floats:
+        """Each model's information under a coupled likelihood."""
+        x = np.empty((len(columns), len(self.base) + columns.shape[1], len(self.y)))
+        x[:, : len(self.base)] = self.base
+        if columns.size:
+            x[:, len(self.base) :] = design.columns(columns)
+        return self._information_times(expansion, x) @ x.mT
 
     def fit(
         self,
@@ -166,11 +196,11 @@ class Regression:
         columns: Ints,
         coef: Floats,
         tolerance: float = SEARCH_TOLERANCE,
-        refuge: State | None = None,
+        fallback: State | None = None,
     ) -> tuple[Floats, Floats, Flags]:
         """Fit the base plus each row of `columns`, improving `coef` in place.
 
-        A start that fits worse than `refuge` is replaced by it. Returns the coefficients, the
+        A start that fits worse than `fallback` is replaced by it. Returns the coefficients, the
         log-likelihoods and whether each fit converged.
         """
         count, size = coef.shape
@@ -178,18 +208,25 @@ class Regression:
         active, room = np.arange(count), np.empty((4, count, len(self.y)))
         eta, room = room[0], room[1:]
         limits = (
-            np.empty(0) if refuge is None else refuge.coef,
-            -np.inf if refuge is None else refuge.loglik - 1e-9 * abs(refuge.loglik) - 1e-9,
+            np.empty(0) if fallback is None else fallback.coef,
+            -np.inf if fallback is None else fallback.loglik - 1e-9 * abs(fallback.loglik) - 1e-9,
             np.inf if self.family.quadratic else tolerance * self._unit,
-            HASTY_TOLERANCE * self._unit,
+            QUADRATIC_TOLERANCE * self._unit,
         )
         model = (self.base, *design, columns)
         workspace: tuple[Any, ...] = (coef, step, loglik, *limits, *_scratch(size, len(self.y)))
+        coupled, grams = self.family.coupled, NO_GRAMS
+        warm_starts: dict[int, Floats] = {}
         with np.errstate(all="ignore"):
             for _ in range(MAX_ITERATIONS):
                 kernels.predictors(*model, self.offset, coef, active, eta)
-                parts = self._evaluate(eta[: len(active)], room)
-                active = active[: kernels.newton(*model, self.weights, *parts, active, *workspace)]
+                if coupled:
+                    expansion = self._expand(eta[: len(active)], active.tolist(), warm_starts)
+                    parts, grams = expansion[:3], self._grams(expansion, design, columns[active])
+                else:
+                    parts = self._evaluate(eta[: len(active)], room)
+                remaining = kernels.newton(*model, self.weights, *parts, grams, active, *workspace)
+                active = active[:remaining]
                 if not len(active):
                     break
         converged = np.isfinite(loglik)
@@ -197,6 +234,13 @@ class Regression:
             converged[active] = False
             coef[active] -= step[active]  # back to the last point that was evaluated
         return coef, loglik, converged
+
+    def _expand(self, eta: Floats, models: list[int], warm_starts: dict[int, Floats]) -> Expansion:
+        warm_start = np.array([warm_starts[model] for model in models]) if warm_starts else None
+        expansion = self.family.expand(self.y, eta, warm_start)
+        if expansion.warm_start is not None:
+            warm_starts.update(zip(models, expansion.warm_start))
+        return expansion
 
 
 def _scratch(size: int, n: int) -> tuple[Floats, Floats]:

@@ -25,7 +25,8 @@ def _factorise(gram: Floats, size: int) -> None:
         pivot = gram[j, j]
         for m in range(j):
             pivot -= gram[j, m] * gram[j, m]
-        scale = gram[j, j] = 1.0 / np.sqrt(pivot) if pivot > ALIASED * gram[j, j] else 0.0
+        scale = 1.0 / np.sqrt(pivot) if pivot > ALIASED * abs(gram[j, j]) else 0.0
+        gram[j, j] = scale
         for i in range(j + 1, size):
             total = gram[i, j]
             for m in range(j):
@@ -138,7 +139,7 @@ def accumulate(
 
 
 @kernel
-def _reach(block: Floats, step: Floats, size: int) -> float:
+def _change_in_eta(block: Floats, step: Floats, size: int) -> float:
     """The squared length of a step's change to the predictors of the rows left in `block`."""
     count, change = block.shape[2], block[1, -1]
     for i in range(count):
@@ -163,21 +164,23 @@ def newton(
     row_loglik: Floats,
     score: Floats,
     weight: Floats,
+    grams: Floats,
     active: Ints,
     coef: Floats,
     step: Floats,
     loglik: Floats,
-    refuge: Floats,
+    fallback: Floats,
     floor: float,
     tolerance: float,
-    hasty: float,
+    quadratic_tolerance: float,
     block: Floats,
     gram: Floats,
 ) -> int:
     """Move each active model one step, and gather at the front those that must go on.
 
     A step that lowered the likelihood is halved. A start below `floor` is abandoned for
-    `refuge`. With an infinite tolerance, each model gets one look.
+    `fallback`. With an infinite tolerance, each model takes one step. A coupled likelihood gives
+    its information in `grams`, which is used in place of X'WX wherever it is positive definite.
     """
     remaining = 0
     for slot in range(len(active)):
@@ -191,7 +194,7 @@ def newton(
             if floor == -np.inf:
                 continue
             for j in range(len(b)):
-                b[j] = refuge[j] if j < len(refuge) else 0.0
+                b[j] = fallback[j] if j < len(fallback) else 0.0
             loglik[model] = floor
         elif not gained >= -1e-13 * abs(loglik[model]):
             for j in range(len(b)):
@@ -202,16 +205,23 @@ def newton(
                 base, rows, factors, columns[model], prior, score[slot], weight[slot], block, gram
             )
             _factorise(gram, size)
-            decrement = _solve(gram, size, gram[size], delta)
-            # Once convergence is plainly quadratic, a further look would only confirm it.
+            factor = gram
+            if len(grams):
+                factor = grams[slot]
+                _factorise(factor, size)
+                for j in range(size):
+                    if gram[j, j] > 0 and not factor[j, j] > 0:
+                        factor = gram
+            decrement = _solve(factor, size, gram[size], delta)
+            # Once convergence is plainly quadratic, a further step would only confirm it.
             done = decrement < tolerance or (
-                gained < np.inf and decrement < min(hasty, 1e-5 * gained)
+                gained < np.inf and decrement < min(quadratic_tolerance, 1e-5 * gained)
             )
             # The last step is taken unseen, which is safe unless separation lets it move rows far.
-            if not done or tolerance == np.inf or _reach(block, delta, size) < 1.0:
+            if not done or tolerance == np.inf or _change_in_eta(block, delta, size) < 1.0:
                 for j in range(size):
                     b[j] += delta[j]
-            loglik[model] = total + 0.5 * decrement * done  # right to third order
+            loglik[model] = total + 0.5 * decrement if done else total  # right to third order
             if done or tolerance == np.inf:
                 continue
         active[remaining] = model

@@ -1,18 +1,22 @@
 """Score tests of every column of a design at one fit: what each move is expected to gain.
 
 With U = z'(y - mu) and V = z'Wz less the part that the model explains, adding column z gains
-about U^2 / V of deviance. For least squares that is exact, and so are the swaps.
+about U^2 / V of deviance. For least squares that is exact, and so are the swaps. A block of
+several columns gains U'V^-1 U.
 """
 
-from functools import cached_property
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
 from glmselect.numerics import kernels
+from glmselect.numerics.blocks import joint_gains
 from glmselect.numerics.irls import Design
 from glmselect.numerics.jit import kernel
 from glmselect.numerics.linear import inverse_root
+from glmselect.numerics.sizes import BATCH, spans
 from glmselect.numerics.tiles import aligned
 
 #: V is a difference, so it is trusted down to a larger share than a Cholesky pivot is.
@@ -46,68 +50,107 @@ def score_gains(
     return gain, variance
 
 
+class WideBlocks(NamedTuple):
+    """The blocks of one width above 1."""
+
+    #: Their places among all the blocks.
+    places: Ints
+    #: Blocks x width: their columns.
+    columns: Ints
+
+    def squares(self, design: Design, weight: Floats) -> Floats:
+        """Z'WZ for each block."""
+        count, width = self.columns.shape
+        result = np.empty((count, width, width))
+        for span in spans(count, width * len(weight), BATCH):
+            z = design.columns(self.columns[span])
+            z *= np.sqrt(weight)
+            result[span] = z @ z.mT
+        return result
+
+
+class Swaps(NamedTuple):
+    """Arrays are leavers x blocks: each of the model's terms, and what could take its place."""
+
+    #: The deviance that each leaver's removal is expected to lose: Wald's test.
+    losses: Floats
+    #: What each block gains once the leaver has gone.
+    gains: Floats
+    #: The share of the block's variance that the leaver does not explain.
+    distinct: Floats
+
+
 class Screen:
-    """Every column's score test at one model's fit.
+    """Every block's score test at one model's fit. Blocks begin at the columns `starts`.
 
     `information` is the model's X'WX, and `products` holds z'Wz, U and X'Wz for every column z.
+    `wide` pairs the blocks of each width above 1 with their Z'WZ.
     """
 
     def __init__(
-        self, design: Design, coef: Floats, weight: Floats, information: Floats, products: Floats
+        self,
+        coef: Floats,
+        information: Floats,
+        products: Floats,
+        starts: Ints,
+        wide: Sequence[tuple[WideBlocks, Floats]],
     ) -> None:
-        self.design, self.coef, self.weight = design, coef, weight
+        self._coef, self._starts = coef, starts
         self._root = inverse_root(information)
         self._explained = self._root @ products[2:]
-        self.score = products[1]
-        self.gain, self.variance = score_gains(self.score, products[0], self._explained, ALIASED)
+        self._score = products[1]
+        gains, self._variance = score_gains(self._score, products[0], self._explained, ALIASED)
+        #: Each block's expected gain, and -1 if it adds nothing to the model.
+        self.gains = np.where(self._variance < np.inf, gains, -1.0)
+        self._wide = []
+        if wide:
+            self.gains = np.maximum.reduceat(self.gains, starts)
+        for blocks, squares in wide:
+            explained = self._explained.T[blocks.columns]
+            variance = squares - explained @ explained.mT
+            self._wide.append((blocks, squares, variance))
+            joint = joint_gains(self._score[blocks.columns], variance, squares, ALIASED)
+            self.gains[blocks.places] = np.where(self.gains[blocks.places] < 0, -1.0, joint)
 
-    @property
-    def separated(self) -> bool:
-        """Whether the model fits so many rows perfectly that most have no weight left."""
-        return bool(np.count_nonzero(self.weight < 1e-6 * self.weight.max()) > len(self.weight) / 2)
+    def shifts(self, largest: Floats) -> Floats:
+        """How far one Newton step for each block could move a row, given its columns' extremes."""
+        shifts = np.abs(self._score) / self._variance * largest
+        return np.maximum.reduceat(shifts, self._starts) if self._wide else shifts
 
-    def one_step(self, columns: Ints | slice) -> Floats:
-        """The coefficients after one Newton step, with each of these columns added last."""
-        added = self.score[columns] / self.variance[columns]
-        others = self.coef - (self._explained[:, columns] * added).T @ self._root
-        return np.concatenate([others, added[:, None]], axis=1)
+    def one_step(self, column: int) -> Floats:
+        """The coefficients after one Newton step, with this column added last."""
+        added = self._score[column] / self._variance[column]
+        return np.append(self._coef - added * self._explained[:, column] @ self._root, added)
 
-    def joint_gains(self, groups: Ints) -> Floats:
-        """The gain from adding each row of `groups`, several columns at once."""
-        gains = np.empty(len(groups))
-        step = max(1, (1 << 20) // (groups.shape[1] * len(self.weight)))
-        for start in range(0, len(groups), step):
-            some = groups[start : start + step]
-            z, explained = self.design.columns(some), self._explained.T[some]
-            squares = (z * self.weight) @ z.mT
-            scale = 1 / np.sqrt(np.maximum(np.einsum("gii->gi", squares), 1e-300))
-            variance = (squares - explained @ explained.mT) * scale[:, None] * scale[:, :, None]
-            sizes, directions = np.linalg.eigh(variance)
-            along = np.einsum("gij,gi->gj", directions, self.score[some] * scale)
-            gains[start : start + step] = (along**2 / np.where(sizes > ALIASED, sizes, np.inf)).sum(
-                1
+    def swaps(self, widths: Sequence[int]) -> Swaps:
+        """Each block in place of each of the model's last terms, which have these widths."""
+        first, begins = len(self._coef) - sum(widths), np.cumsum(widths) - widths
+        leaving, narrow = self._root[:, first:], len(widths) == sum(widths)
+        # Each leaver's coefficients are made uncorrelated, and of unit variance.
+        whitener: Floats
+        if narrow:
+            errors = np.sqrt(np.einsum("ij,ij->j", leaving, leaving))
+            whitener = np.diag(1 / np.where(errors > 0, errors, np.inf))
+        else:
+            owner = np.repeat(np.arange(len(widths)), widths)
+            whitener = inverse_root(np.where(owner == owner[:, None], leaving.T @ leaving, 0.0))
+        wald, overlap = whitener @ self._coef[first:], whitener @ leaving.T @ self._explained
+        losses, score, variance = wald * wald, overlap * wald[:, None], overlap * overlap
+        if not narrow:
+            losses, score, variance = (
+                np.add.reduceat(x, begins) for x in (losses, score, variance)
             )
-        return gains
-
-    @cached_property
-    def _errors(self) -> Floats:
-        errors = np.sqrt(np.einsum("ij,ij->j", self._root, self._root))
-        return np.where(errors > 0, errors, np.inf)
-
-    @cached_property
-    def wald(self) -> Floats:
-        """The signed root of the deviance that dropping each of the model's columns would lose."""
-        return self.coef / self._errors
-
-    def swaps(self, first: int) -> tuple[Floats, Floats]:
-        """Each column's gain in place of each of the model's columns from `first` on.
-
-        Also returns the share of the newcomer's variance that the leaver does not explain.
-        """
-        overlap = (self._root[:, first:] / self._errors[first:]).T @ self._explained
-        score = overlap * self.wald[first:, None]
-        score += self.score
-        variance = overlap * overlap
-        variance += self.variance
+        score += self._score
+        variance += self._variance
         with np.errstate(invalid="ignore"):
-            return score * score / variance, np.fmin(self.variance / variance, 1.0)
+            gains, distinct = score * score / variance, np.fmin(self._variance / variance, 1.0)
+        if self._wide:
+            gains = gains[:, self._starts]
+            distinct = np.minimum.reduceat(distinct, self._starts, axis=1)
+        for blocks, squares, left in self._wide:
+            for leaver, own in enumerate(np.split(overlap, begins[1:])):
+                shared = own.T[blocks.columns]
+                gains[leaver, blocks.places] = joint_gains(
+                    score[leaver, blocks.columns], left + shared @ shared.mT, squares, ALIASED
+                )
+        return Swaps(losses, gains, distinct)

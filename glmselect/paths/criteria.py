@@ -7,17 +7,17 @@ from glmselect.contracts.penalty import Penalty
 from glmselect.contracts.statistic import Statistic
 from glmselect.errors import InputError
 from glmselect.host.registry import registry
-from glmselect.job import Job
+from glmselect.models.problem import Problem
+from glmselect.models.safeguards import Structure
 from glmselect.paths.solving import Solved
-from glmselect.problem import Problem
 from glmselect.selection.selector import Selector
 
 
 def criteria_along(
-    problem: Problem, solved: Solved, penalty: Penalty, seed: int, job: Job
-) -> Floats:
-    """The criterion of each lambda's variables, refitted without shrinkage."""
-    selector = Selector(problem, registry().resolve(Statistic, "robust"), job)
+    problem: Problem, solved: Solved, penalty: Penalty, structure: Structure, seed: int
+) -> tuple[Floats, tuple[str, ...]]:
+    """The criterion of each lambda's variables, refitted without shrinkage, and all the notes."""
+    selector = Selector(problem, registry().resolve(Statistic, None), structure)
     objective = selector.objective(penalty, seed=seed)
     first = problem.candidates.originals
     effects = np.array(
@@ -31,4 +31,4 @@ def criteria_along(
             criteria[place], near = objective.criteria([model], near)[0], model
     if np.isnan(criteria).all():
         raise InputError("Every lambda keeps too many variables for `penalty`. Add larger ones.")
-    return criteria
+    return criteria, selector.problem.notes

@@ -8,13 +8,14 @@ from glmselect.arrays import Floats, Ints
 from glmselect.contracts.shrinkage import Shrinkage
 from glmselect.numerics.coordinates import combine, project
 from glmselect.numerics.irls import Regression
-from glmselect.paths.quadratic import Quadratic
+from glmselect.paths.quadratic import quadratic_at
 from glmselect.paths.store import Store
 
 MAX_STEPS = 300
-#: Steps stop when they promise less than this share of the base model's deviance: in a small
-#: problem, a middling one, and one in single precision. The step is still taken, so less is left.
-TOLERANCES, SMALL_CELLS = (1e-12, 1e-8, 3e-7), 50_000
+#: Steps stop when they promise less than this share of the base model's deviance. The step is still
+#: taken, so less is left. A small problem can afford more digits, and single precision has fewer.
+SMALL_TOLERANCE, TOLERANCE, SINGLE_TOLERANCE = 1e-12, 1e-8, 3e-7
+SMALL = 50_000  # columns x rows
 
 
 class Point(NamedTuple):
@@ -44,10 +45,14 @@ class Descent:
         self.start = Point(np.inf, fit.coef, np.empty(0), -fit.loglik)
         self.points: list[Point] = []
         noise = np.square(fit.score).sum() / max(fit.weight @ regression.weights, 1e-300)
-        size = 2 if store.rows.dtype == np.float32 else len(store) * len(fit.eta) > SMALL_CELLS
-        self.tolerance = TOLERANCES[size] * float(noise) + 1e-300
+        if store.rows.dtype == np.float32:
+            tolerance = SINGLE_TOLERANCE
+        else:
+            tolerance = TOLERANCE if len(store) * len(fit.eta) > SMALL else SMALL_TOLERANCE
+        self.tolerance = tolerance * float(noise) + 1e-300
+        self._warm_start = fit.warm_start
         self._held = np.flatnonzero(regression.weights == 0)
-        self._model = Quadratic(regression.base, fit.weight, store.rows.dtype)
+        self._model = quadratic_at(regression, fit, store.rows.dtype)
         self._gradient: Floats = np.empty(0)
 
     def entry(self, strength: float) -> float:
@@ -102,7 +107,7 @@ class Descent:
     def solve(self, place: int, strength: float) -> Floats:
         """Find, or improve, the point at this place on the path. Returns its rows' scores."""
         again = place < len(self.points)
-        safe = self.points[place if again else -1] if self.points else self.start
+        safe = self.points[place] if again else self._last
         with np.errstate(all="ignore"):
             if self.regression.family.quadratic and len(self._gradient):
                 point, score = self._from_gram(safe, strength), self.regression.base_fit.score
@@ -112,6 +117,10 @@ class Descent:
                 )
         self.points[place : place + 1] = [point]
         return score
+
+    @property
+    def _last(self) -> Point:
+        return self.points[-1] if self.points else self.start
 
     def _padded(self, coef: Floats) -> Floats:
         return np.concatenate([coef, np.zeros(len(self.working) - len(coef))])
@@ -124,7 +133,7 @@ class Descent:
     def _guess(self, strength: float) -> Point:
         """Carry on in the direction that the path was taking."""
         if len(self.points) < 2:
-            return self.points[-1] if self.points else self.start
+            return self._last
         before, last = self.points[-2:]
         ahead = min(np.log(last.strength / strength) / np.log(before.strength / last.strength), 2)
         coef = self._padded(last.coef)
@@ -152,7 +161,7 @@ class Descent:
         for _ in range(MAX_STEPS):
             eta = self.predictors(base, coef)
             eta[self._held] = data.base_fit.eta[self._held]  # they have no say, so cannot overflow
-            state = data.state_of(eta, coef)
+            state = data.state_of(eta, coef, self._warm_start)
             known = self._padded(safe.coef)
             slopes, ridges = self._penalty(known, strength)
             rise = slopes @ (np.abs(coef) - np.abs(known)) + ridges @ (coef**2 - known**2) / 2
@@ -160,12 +169,12 @@ class Descent:
                 base, coef = (base + safe.base) / 2, (coef + known) / 2
                 since_renewal += 2
                 continue
-            score = state.score
+            score, self._warm_start = state.score, state.warm_start
             gradient = self._admit(score, strength)
             coef = self._padded(coef)
             safe = Point(strength, base, coef, -state.loglik, False)
             if not data.family.quadratic and self._is_stale(state.weight, since_renewal):
-                self._model, since_renewal = Quadratic(data.base, state.weight, store.rows.dtype), 0
+                self._model, since_renewal = quadratic_at(data, state, store.rows.dtype), 0
             if self._model.size < len(coef):
                 self._model.extend(store.rows, store.slots[self.working])
             change, coef, _, fall = self._model.step(

@@ -6,21 +6,22 @@ import numpy as np
 
 from glmselect.arrays import Floats, Ints
 from glmselect.job import Job
+from glmselect.numerics.sizes import CACHE
 from glmselect.paths.descent import Descent
 from glmselect.paths.store import Store
 
 SEGMENT = 8  # strengths solved between passes over all the columns
 LARGEST_STEP = 1.3  # a wider gap between two strengths is crossed in several steps
-THREADED_CELLS = 200_000  # in a working set; with fewer, threads would only queue for Python
 
 
-def ladder(top: float, wanted: Floats) -> tuple[Floats, Ints]:
+def with_steps_between(top: float, wanted: Floats) -> tuple[Floats, Ints]:
     """Falling strengths that reach the wanted ones from `top` in easy steps, and their places."""
     strengths, places, last = [], [], top
     for strength in wanted.tolist():
         start = min(last, top)
         steps = int(np.ceil(np.log(start / strength) / np.log(LARGEST_STEP))) if start else 0
-        strengths += [*np.geomspace(start, strength, steps + 1)[1:-1]] if steps > 1 else []
+        if steps > 1:
+            strengths += [*np.geomspace(start, strength, steps + 1)[1:-1]]
         places.append(len(strengths))
         strengths.append(last := strength)
     return np.array(strengths), np.array(places)
@@ -73,7 +74,8 @@ def _round(
         job.progress("Following the path", pending[fit][0], len(strengths))
         return solved if len(descent.working) + len(descent.watched) < len(store) else []
 
-    large = len(descents[0].working) * store.rows.shape[1] > THREADED_CELLS
+    # With less work than this, threads would only queue for Python.
+    large = len(descents[0].working) * store.rows.shape[1] > CACHE
     parts = job.in_threads(solve, list(pending)) if large else map(solve, pending)
     unchecked = [each for part in parts for each in part]
     again: dict[int, list[int]] = {}

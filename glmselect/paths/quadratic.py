@@ -1,25 +1,31 @@
 """The quadratic model of a penalised fit: a Gram matrix that may be a few steps old."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
 from glmselect.numerics.coordinates import descend
+from glmselect.numerics.irls import Regression, State
 from glmselect.numerics.linear import inverse_root, mirrored
+from glmselect.numerics.sizes import CACHE, spans
 from glmselect.numerics.tiles import inner_products
 
-CHUNK_CELLS = 1 << 18
 SWEEPS = 60  # of coordinate descent, after which a Newton step on the active set is cheaper
 
 
 class Quadratic:
     """Z'WZ for a growing set of columns, less what the unpenalised base columns explain."""
 
-    def __init__(self, base: Floats, weight: Floats, dtype: np.dtype[np.floating]) -> None:
-        self.total = float(weight.sum())
-        self.weight, self._base = weight / self.total, base
-        self._root = inverse_root((base * self.weight) @ base.T)
-        self._explained = np.empty((len(base), 0))
+    def __init__(self, regression: Regression, state: State, dtype: np.dtype[np.floating]) -> None:
+        self.total = float(state.weight.sum())
+        self.weight, self._base = state.weight / self.total, regression.base
+        self._root = inverse_root(self._weighted(self._base) @ self._base.T)
+        self._explained = np.empty((len(self._base), 0))
         self._gram, self.size = np.empty((0, 0), dtype), 0
+
+    def _weighted(self, columns: Floats) -> Floats:
+        return columns * self.weight.astype(columns.dtype)
 
     def drift(self, weight: Floats) -> float:
         """How far the rows' weights have moved, as a share of them all."""
@@ -32,8 +38,20 @@ class Quadratic:
             room = np.empty((size + size // 4 + 16,) * 2, self._gram.dtype)
             room[:old, :old] = self._gram[:old, :old]
             self._gram = room
+        block, explained = self._products(rows, slots)
+        self._explained = np.hstack([self._explained, self._root @ explained])
+        block -= self._explained[:, old:].T @ self._explained
+        # Rounding must not make a column that the base explains look like a bargain.
+        places = np.arange(size - old), np.arange(old, size)
+        block[places] += 10 * np.finfo(rows.dtype).eps * np.square(self._explained[:, old:]).sum(0)
+        self._gram[old:size, :size], self._gram[:old, old:size] = block, block[:, :old].T
+        self.size = size
+
+    def _products(self, rows: Floats, slots: Ints) -> tuple[Floats, Floats]:
+        """The new columns' weighted products with all the columns, and the base's with them."""
+        old, size = self.size, len(slots)
         block, explained = np.zeros((size - old, size)), np.zeros((len(self._base), size - old))
-        step, own = max(1024, CHUNK_CELLS // size // 16 * 16), np.zeros((size - old,) * 2)
+        step, own = max(1024, CACHE // size // 16 * 16), np.zeros((size - old,) * 2)
         for start in range(0, len(self.weight), step):
             part = slice(start, start + step)
             root = np.sqrt(self.weight[part]).astype(rows.dtype)
@@ -43,16 +61,8 @@ class Quadratic:
             explained += (self._base[:, part] * root).astype(rows.dtype) @ new.T
         block[:, old:] = mirrored(own)
         if old:
-            inner_products(
-                rows[slots[old:]] * self.weight.astype(rows.dtype), rows, slots[:old], block, False
-            )
-        self._explained = np.hstack([self._explained, self._root @ explained])
-        block -= self._explained[:, old:].T @ self._explained
-        # Rounding must not make a column that the base explains look like a bargain.
-        places = np.arange(size - old), np.arange(old, size)
-        block[places] += 10 * np.finfo(rows.dtype).eps * np.square(self._explained[:, old:]).sum(0)
-        self._gram[old:size, :size], self._gram[:old, old:size] = block, block[:, :old].T
-        self.size = size
+            inner_products(self._weighted(rows[slots[old:]]), rows, slots[:old], block, False)
+        return block, explained
 
     def step(
         self,
@@ -102,3 +112,32 @@ class Quadratic:
         coef[active] += change
         gradient -= change @ rows
         return fall
+
+
+class CoupledQuadratic(Quadratic):
+    """The same for a coupled likelihood, whose information is not a weight for each row."""
+
+    def __init__(self, regression: Regression, state: State, dtype: np.dtype[np.floating]) -> None:
+        self._times: Callable[[Floats], Floats] = regression.information_times(state)
+        super().__init__(regression, state, dtype)
+
+    def _weighted(self, columns: Floats) -> Floats:
+        return np.divide(self._times(columns), self.total, dtype=columns.dtype)
+
+    def _products(self, rows: Floats, slots: Ints) -> tuple[Floats, Floats]:
+        old, new = self.size, slots[self.size :]
+        block, own = np.zeros((len(new), len(slots))), np.zeros((len(new), len(new)))
+        weighted = np.empty((len(new), rows.shape[1]), rows.dtype)
+        for span in spans(len(new), rows.shape[1], CACHE // 4, least=4):
+            weighted[span] = self._weighted(rows[new[span]])
+        inner_products(weighted, rows, new, own, True)
+        inner_products(weighted, rows, slots[:old], block, False)
+        block[:, old:] = mirrored(own)
+        return block, self._base.astype(rows.dtype) @ weighted.T
+
+
+def quadratic_at(regression: Regression, state: State, dtype: np.dtype[np.floating]) -> Quadratic:
+    family = regression.family
+    # A mixture's likelihood need not be concave, so there Fisher's weights are the safer guide.
+    exact = family.coupled and not family.has_intercept
+    return (CoupledQuadratic if exact else Quadratic)(regression, state, dtype)

@@ -6,10 +6,10 @@ import numpy as np
 
 from glmselect.arrays import Floats
 from glmselect.errors import InputError
+from glmselect.numerics.sizes import BATCH
 from glmselect.paths.store import Standardiser, Store
 
 MOST_DIMENSIONS = 12_000
-BLOCK_CELLS = 1 << 23
 
 
 class Rotation:
@@ -26,7 +26,7 @@ class Rotation:
         self._wide = p > n
         if self._wide:
             gram = np.zeros((n, n))
-            for block in self._blocks(max(256, BLOCK_CELLS // n)):
+            for block in self._blocks(max(256, 2 * BATCH // n)):
                 gram += block.T @ block
         else:
             (whole,) = self._blocks(p)
@@ -54,6 +54,6 @@ class Rotation:
             return coef @ self._directions * self._stretch
         duals, result = (coef / np.sqrt(self._sizes)) @ self._directions, []
         size = np.abs(duals).max(axis=1, keepdims=True) + 1e-300
-        for block in self._blocks(max(256, BLOCK_CELLS // duals.shape[1])):
+        for block in self._blocks(max(256, 2 * BATCH // duals.shape[1])):
             result.append((duals / size).astype(block.dtype) @ block.T)
         return np.hstack(result) * size * self._stretch

@@ -6,17 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
+from glmselect.contracts.parametric import ParametricFamily
 from glmselect.contracts.shrinkage import Shrinkage
 from glmselect.errors import InputError
 from glmselect.job import Job
+from glmselect.models.problem import Problem
 from glmselect.numerics.linear import whiten
 from glmselect.numerics.separation import runaway_directions
+from glmselect.numerics.sizes import CACHE, spans
 from glmselect.paths.descent import Descent
-from glmselect.paths.following import follow, ladder
+from glmselect.paths.following import follow, with_steps_between
 from glmselect.paths.rotation import Rotation
 from glmselect.paths.store import Standardiser
 from glmselect.paths.validation import Curve, validate
-from glmselect.problem import Problem
 
 #: Ridge never reaches zero. As in glmnet, it starts where an elastic net of this share would.
 LEAST_SLOPE = 1e-3
@@ -29,6 +31,8 @@ class Solved(NamedTuple):
     #: The candidates' columns that are ever non-zero, ascending, and lambdas x those.
     columns: Ints
     coef: Floats
+    #: Lambdas x the family's own parameters.
+    parameters: Floats
     curve: Curve | None
     notes: list[str]
 
@@ -47,10 +51,10 @@ class PathProblem:
         chosen = np.flatnonzero(usable & (factors > 0))
         if not len(chosen):
             raise InputError("No candidate both varies and is penalised. Use `fit` instead.")
-        if len(self._free) + len(problem.regression.base) >= len(weights):
+        if len(self._free) + len(problem.null.basis.columns) >= len(weights):
             raise InputError("There are more unpenalised columns than rows.")
         free = columns.deviations(self._free) + columns.summary.mean[self._free, None]
-        self._basis = whiten(np.vstack([problem.covariate_values, free]))
+        self._basis = whiten(np.vstack([problem.null.covariates, free]))
         self.standardiser = Standardiser(columns, chosen, weights, job)
         self._factors, self._slope = factors[chosen], shrinkage.slope(np.zeros(1), 1.0).item()
         self._rotation = None if self._slope else Rotation(self.standardiser, self._factors)
@@ -77,8 +81,9 @@ class PathProblem:
 
     def _unit(self) -> float:
         """The response's own scale, if it has one. A slope is in its units, but a ridge is not."""
-        scaled = self.problem.outcome.response.family.has_scale
-        return float(np.sqrt(2 * self._whole.start.loss)) or 1.0 if scaled else 1.0
+        if not self.problem.outcome.response.family.has_scale:
+            return 1.0
+        return float(np.sqrt(2 * self._whole.start.loss)) or 1.0
 
     def usual_ratio(self) -> float:
         """The last lambda over the first: low enough for a mixture's ridge to let go as well."""
@@ -98,14 +103,14 @@ class PathProblem:
         labels = range(0 if folds is None else folds.max() + 1)
         others = [self._descent(outcome.weights * (folds != fold)) for fold in labels]
         whole = self._whole.regression
-        if len(runaway_directions(whole, whole.information(whole.base_fit.weight))):
+        if len(runaway_directions(whole, whole.information(whole.base_fit))):
             notes.append(
                 "Separation: the unpenalised variables predict some rows perfectly, so their own "
                 "estimates are arbitrarily large. Group their rare levels, or penalise them."
             )
-        strengths, places = ladder(top, lambdas)
+        strengths, places = with_steps_between(top, lambdas)
         knots = self._knots(lambdas) if others else None
-        together = [self._whole, *(others if knots is None else ())]
+        together = [self._whole, *others] if knots is None else [self._whole]
         count = follow(together, strengths, len(self.store) if self._rotation else most, self.job)
         if count <= places[0]:
             raise InputError(
@@ -126,7 +131,31 @@ class PathProblem:
         if failed := sum(not point.converged for point in points):
             notes.append(f"{failed:,} of the fits did not converge. Use larger lambdas.")
         curve = None if folds is None else validate(others, paths, outcome, measure)
-        return Solved(lambdas[: len(places)], *self._in_own_units(places), curve, notes)
+        base, columns, coef = self._in_own_units(places)
+        base[:, 0], parameters = self._levels(places, base[:, 0])
+        return Solved(lambdas[: len(places)], base, columns, coef, parameters, curve, notes)
+
+    def _levels(self, places: Ints, constants: Floats) -> tuple[Floats, Floats]:
+        """What sets the level of each lambda's predictions: an intercept, and own parameters.
+
+        A family without an intercept leaves that to its parameters or, if it has none, takes the
+        average row as its reference.
+        """
+        outcome, whole = self.problem.outcome, self._whole
+        family, none = whole.regression.family, np.empty((len(places), 0))
+        if family.has_intercept and not family.coupled:
+            return constants, none
+        eta = np.array([whole.predictors(*point) for point in zip(*whole.coefficients(places))])
+        if not family.has_intercept:
+            eta, constants = eta - constants[:, None], np.zeros(len(places))
+        if isinstance(family, ParametricFamily):
+            batches = spans(len(eta), len(outcome.y), CACHE)
+            return constants, np.vstack(
+                [family.maximise(outcome.y, eta[b]).values for b in batches]
+            )
+        if not family.has_intercept:
+            constants = -np.average(eta - outcome.offset, axis=1, weights=outcome.weights)
+        return constants, none
 
     def _knots(self, lambdas: Floats) -> Floats | None:
         """Ridge is smooth in log lambda, so tall folds need only Chebyshev's few points of it.
@@ -151,7 +180,8 @@ class PathProblem:
         base[:, 0] -= coef @ source.means[used]
         split = base.shape[1] - len(self._free)
         columns = np.concatenate([source.chosen[used], self._free])
-        coef = np.hstack([coef, base[:, split:]]) if len(self._free) else coef
+        if len(self._free):
+            coef = np.hstack([coef, base[:, split:]])
         order = np.argsort(columns)
         order = order[np.count_nonzero(coef, axis=0)[order] > 0]
         return base[:, :split], columns[order], coef[:, order]

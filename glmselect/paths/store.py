@@ -7,12 +7,11 @@ import numpy as np
 from glmselect.arrays import Floats, Ints
 from glmselect.candidates.columns import Columns
 from glmselect.job import Job
+from glmselect.numerics.sizes import BATCH, CACHE, KEPT, spans
 from glmselect.numerics.tiles import aligned, inner_products
-from glmselect.sources.base import BLOCK_CELLS
 
-DOUBLE_CELLS = 1_000_000  # beyond this, columns are kept in single precision
-PASS_CELLS = 1 << 21  # for one thread at a time
-WHOLE_CELLS = 125_000_000  # beyond this, only the columns in use are kept
+MOST_IN_DOUBLE = 1_000_000  # with more values, columns are kept in single precision
+MOST_STORED = 2 * KEPT  # with more, only the columns in use are kept
 
 
 class Store:
@@ -30,18 +29,16 @@ class Store:
     def dot(self, vectors: Floats, job: Job) -> Floats:
         """Each vector's product with every column."""
         size = np.abs(vectors).max(axis=1, keepdims=True) + 1e-300
-        scaled, step = (
-            (vectors / size).astype(self.rows.dtype),
-            max(64, PASS_CELLS // len(vectors[0])),
-        )
+        scaled = (vectors / size).astype(self.rows.dtype)
 
-        def block(start: int) -> Floats:
-            slots = self.slots[start : start + step]
+        def block(span: slice) -> Floats:
+            slots = self.slots[span]
             out = np.zeros((len(scaled), len(slots)))
             inner_products(scaled, self.rows, slots, out, False)
             return out * size
 
-        return np.hstack(list(job.in_threads(block, range(0, len(self.rows), step))))
+        blocks = list(spans(len(self.rows), len(vectors[0]), BATCH // 2, least=64))
+        return np.hstack(list(job.in_threads(block, blocks)))
 
 
 class Standardiser:
@@ -56,14 +53,13 @@ class Standardiser:
             shift, squares = columns.products(share[None], share, job)
             variance = (squares - shift[0] ** 2)[chosen]
             self.scales = np.sqrt(np.maximum(variance, 1e-14 * self.scales**2))
-        self.dtype: Any = np.float32 if len(chosen) * n > DOUBLE_CELLS else np.float64
+        self.dtype: Any = np.float32 if len(chosen) * n > MOST_IN_DOUBLE else np.float64
 
     def take(self, places: Ints, dtype: Any = None) -> Floats:
         out = aligned((len(places), self.columns.n_rows), dtype or self.dtype)
-        step = max(64, BLOCK_CELLS // self.columns.n_rows)
-        for start in range(0, len(places), step):
-            some = places[start : start + step]
-            self.columns.scaled(self.chosen[some], 1 / self.scales[some], out[start:][:step])
+        for span in spans(len(out), self.columns.n_rows, CACHE, least=64):
+            some = places[span]
+            self.columns.scaled(self.chosen[some], 1 / self.scales[some], out[span])
         return out
 
     def dot(self, vectors: Floats) -> Floats:
@@ -73,8 +69,8 @@ class Standardiser:
         return products
 
     def store(self) -> Store:
-        cells = len(self.chosen) * self.columns.n_rows
-        if cells > (DOUBLE_CELLS if self.columns.sparse else WHOLE_CELLS):
+        most = MOST_IN_DOUBLE if self.columns.sparse else MOST_STORED
+        if len(self.chosen) * self.columns.n_rows > most:
             return _Partial(self)
         return Store(self.take(np.arange(len(self.chosen))))
 

@@ -12,9 +12,14 @@ MOST_ROWS = 20
 
 
 def forest(canvas: Canvas, result: Fit | Tests) -> None:
-    table = result.table.drop_nulls("estimate")
-    if isinstance(result, Fit):
-        table = table[int(result.predictor.intercept and table.height > 1) :]
+    table = result.table
+    if isinstance(result, Fit):  # the intercept and a family's own parameters are no effects
+        table = table.head(len(result.coef))
+        if result.predictor.intercept and table.height > 1:
+            table = table[1:]
+    table = table.drop_nulls("estimate")
+    if not table.height:
+        return canvas.say("The model has no coefficients.")
     title = ""
     if table.height > MOST_ROWS:
         title = f"The {MOST_ROWS} strongest of {table.height:,}. "

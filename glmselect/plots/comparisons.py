@@ -31,7 +31,7 @@ def agreement(canvas: Canvas, result: Comparison) -> None:
     ax.set_xticks(range(len(terms)), [literal(term, 24) for term in terms], rotation=35, ha="right")
     ax.set_yticks(range(table.height), [literal(name) for name in _names(table)])
     ax.set(xlim=(-0.6, len(terms) - 0.4), ylim=(table.height - 0.5, -0.5))
-    more = f" ({MOST_TERMS} of {len(every):,})" * (len(every) > MOST_TERMS)
+    more = f" ({MOST_TERMS} of {len(every):,})" if len(every) > MOST_TERMS else ""
     label(ax, title=f"The terms that each criterion chose{more}")
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from glmselect.data.values import is_numeric
+from glmselect.models.response import Response
 from glmselect.plots.style import (
     BLUE,
     COLOURS,
@@ -21,6 +22,7 @@ from glmselect.plots.style import (
     legend,
     literal,
 )
+from glmselect.plots.survival import survival_curves
 from glmselect.results.classifying import Assessment
 from glmselect.results.fit import Fit
 from glmselect.results.selection import Selection
@@ -40,12 +42,7 @@ def effects(canvas: Canvas, result: Selection, only_pairs: bool = False) -> None
     terms = [t for t in result.terms if str(t) in shown and len(t.effects) > only_pairs]
     if not terms:
         return canvas.say("No pair was selected." if only_pairs else "Nothing was selected.")
-    response = result.response
-    quantity = (
-        f"Share with {response.name} = {response.levels[1]}"
-        if response.levels
-        else f"Mean {response.name}"
-    )
+    quantity = _quantity(result.response)
     width = 2.4 * min(len(terms), 3) + 0.6 * (len(terms) < 3)
     for place, (ax, term) in enumerate(
         zip(canvas.panels(len(terms), 2.4, width=width, sharey=True), terms)
@@ -71,6 +68,14 @@ def effects(canvas: Canvas, result: Selection, only_pairs: bool = False) -> None
         label(ax, term.variables[0], "" if place % 3 else quantity)
 
 
+def _quantity(response: Response) -> str:
+    if response.status:
+        return f"Events per unit of {response.name}"
+    if response.is_binary:
+        return f"Share with {response.name} = {response.levels[1]}"
+    return f"Mean level of {response.name}" if response.levels else f"Mean {response.name}"
+
+
 def interactions(canvas: Canvas, result: Selection) -> None:
     effects(canvas, result, only_pairs=True)
 
@@ -93,7 +98,7 @@ def trace(canvas: Canvas, result: Selection) -> None:
         )
     label(
         ax,
-        "Step" * (steps.height > 25),
+        "Step" if steps.height > 25 else "",
         "Criterion",
         "The search: lower is better, and the answer is orange",
     )
@@ -101,9 +106,12 @@ def trace(canvas: Canvas, result: Selection) -> None:
 
 def curve(canvas: Canvas, fit: Fit) -> None:
     """The fitted mean, against the model's one variable or else against its linear predictor."""
-    ax, training = canvas.axes(3.2, 5.0), fit.training
-    data, y, variables = training.outcome.data, training.outcome.y, fit.predictor.design.variables
-    x, name, ends = training.state.eta, "Linear predictor", None
+    if fit.response.status:
+        return survival_curves(canvas, fit)
+    ax, training, response = canvas.axes(3.2, 5.0), fit.training, fit.response
+    data, variables = training.outcome.data, fit.predictor.design.variables
+    y = response.observed(training.outcome.y)
+    x, name, ends = training.eta, "Linear predictor", None
     if len(variables) == 1 and is_numeric(data[variables[0]]) and fit.predictor.offset is None:
         x, name = data[variables[0]].to_numpy().astype(float), variables[0]
         ends = fit.predict_interval(data)[:, 1:].to_numpy()
@@ -130,8 +138,13 @@ def curve(canvas: Canvas, fit: Fit) -> None:
         markersize=4,
     )
     legend(ax, [line, dots], ["Fitted", "Observed, in bins"])
-    levels = fit.response.levels
-    label(ax, name, f"P({fit.response.name} = {levels[1]})" if levels else fit.response.name)
+    label(
+        ax,
+        name,
+        f"P({response.name} = {response.levels[1]})" if response.is_binary else response.name,
+    )
+    if response.family.ordered:
+        ax.set_yticks(response.level_values, [literal(level, 12) for level in response.levels])
 
 
 def fit_roc(canvas: Canvas, fit: Fit) -> None:

@@ -49,7 +49,7 @@ def coefficients(canvas: Canvas, path: Path) -> None:
     ax.add_collection(
         LineCollection(faint, colors=GREY, linewidths=0.5, alpha=0.5, rasterized=True)
     )
-    marker = "o" * (len(path.lambdas) == 1)
+    marker = "o" if len(path.lambdas) == 1 else ""
     lines = [
         ax.plot(path.lambdas, sizes[at], color=c, marker=marker)[0]
         for at, c in zip(leaders, cycle(COLOURS))
@@ -93,5 +93,5 @@ def curve(canvas: Canvas, path: Path) -> None:
         ax,
         "\u03bb",
         f"Held-out {values.name}" if held_out else "Criterion",
-        "The chosen \u03bb is orange" + "; the band is one standard error" * held_out,
+        "The chosen \u03bb is orange" + ("; the band is one standard error" if held_out else ""),
     )

@@ -7,15 +7,19 @@ import polars as pl
 
 from glmselect.arrays import Floats, Ints
 from glmselect.candidates.design import TermDesign
+from glmselect.models.problem import Problem
 from glmselect.paths.solving import Solved
-from glmselect.problem import Problem
 from glmselect.results.path import Path
 from glmselect.results.predictor import Predictor
 from glmselect.terms import Term
 
 
 def assemble(
-    problem: Problem, solved: Solved, criteria: Floats | None, settings: dict[str, Any]
+    problem: Problem,
+    solved: Solved,
+    criteria: Floats | None,
+    remarks: tuple[str, ...],
+    settings: dict[str, Any],
 ) -> Path:
     columns, covariates, outcome = problem.candidates.columns, problem.covariates, problem.outcome
     effects = np.unique(problem.candidates.columns.owners[solved.columns])
@@ -30,7 +34,7 @@ def assemble(
     )
     names, places = _in_data_order(problem, whole)
     spreads = np.concatenate([covariates.summary.spread, columns.summary.spread[whole]])
-    lambdas, notes = solved.lambdas, [*problem.notes, *solved.notes]
+    lambdas, notes = solved.lambdas, [*remarks, *solved.notes]
     curve: dict[str, Any] = {"lambda": lambdas, "size": np.count_nonzero(solved.coef, axis=1)}
     if criteria is not None:
         curve["criterion"] = criteria
@@ -45,7 +49,8 @@ def assemble(
             notes.append("The last lambda did best. A smaller min_ratio might do better still.")
     else:
         picks = {}
-        notes += ["Nothing chose among the lambdas, so the smallest is used."] * (len(lambdas) > 1)
+        if len(lambdas) > 1:
+            notes.append("Nothing chose among the lambdas, so the smallest is used.")
     return Path(
         Predictor(outcome.response, design, outcome.offset_name),
         lambdas,
@@ -59,6 +64,7 @@ def assemble(
         len(outcome.y),
         settings,
         tuple(notes),
+        solved.parameters,
     )
 
 

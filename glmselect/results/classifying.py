@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from glmselect.arrays import Floats
+from glmselect.arrays import Flags, Floats, Ints
 from glmselect.errors import InputError, counted
 from glmselect.host.loading import as_dataset
 from glmselect.models.response import Response
@@ -101,24 +101,47 @@ class Predictive(Result):
     def response(self) -> Response: ...
 
     @abstractmethod
-    def predict(self, data: Any, *, offset: Any = None) -> Floats: ...
+    def linear_predictor(self, data: Any, *, offset: Any = None) -> tuple[Floats, Floats]:
+        """Eta for each row of new data, and the family's own parameters that go with it."""
+
+    def predict(self, data: Any, **options: Any) -> Floats:
+        """The mean of the response for each row of new data, and NaN where a value is missing.
+
+        For ordered levels it is the mean level, and for Cox's model the hazard relative to the
+        average row. The options are `offset` and, for a path, `at`.
+        """
+        return self.response.mean(*self.linear_predictor(data, **options))
+
+    def probabilities(self, data: Any, **options: Any) -> Floats:
+        """Rows x `response.levels`, for a binary or ordered response."""
+        if not self.response.levels:
+            raise InputError(f"Only levels have probabilities, and this is {self.response}.")
+        return self.response.probabilities(*self.linear_predictor(data, **options))
 
     def _levels(self, threshold: float) -> tuple[str, ...]:
-        if not self.response.levels:
+        if not self.response.is_binary:
             raise InputError(f"Classes need a binary response, and this is {self.response}.")
         if not 0 <= threshold <= 1:
             raise InputError(f"The threshold is a probability, so {threshold!r} is out of range.")
         return self.response.levels
 
     def classify(self, data: Any, threshold: float = 0.5, **options: Any) -> NDArray[Any]:
-        """Each row's label: the event if its probability is above the threshold. None if NaN."""
+        """Each row's label: the event if its probability is above the threshold. None if NaN.
+
+        Of ordered levels, it is the likeliest.
+        """
+        if self.response.family.ordered:
+            chances = self.probabilities(data, **options)
+            return self._labels(chances.argmax(axis=1), np.isnan(chances[:, 0]))
         return self.labels(self.predict(data, **options), threshold)
 
     def labels(self, probability: Floats, threshold: float = 0.5) -> NDArray[Any]:
         """The label for each of these predictions."""
         self._levels(threshold)
-        labels = np.array(self.response.labels)[(probability > threshold).astype(int)]
-        unknown = np.isnan(probability)
+        return self._labels((probability > threshold).astype(int), np.isnan(probability))
+
+    def _labels(self, places: Ints, unknown: Flags) -> NDArray[Any]:
+        labels = np.array(self.response.labels)[places]
         return np.where(unknown, np.array(None), labels.astype(object)) if unknown.any() else labels
 
     def assess(
@@ -137,10 +160,10 @@ class Predictive(Result):
         known = ~np.isnan(observed + probability)
         if not known.any():
             raise InputError("No row has both a response and a prediction.")
-        notes = [f"Left out {counted(int((~known).sum()), 'row')} with missing values."]
-        return Assessment(
-            levels, observed[known], probability[known], threshold, tuple(notes[int(known.all()) :])
-        )
+        notes = []
+        if not known.all():
+            notes.append(f"Left out {counted(int((~known).sum()), 'row')} with missing values.")
+        return Assessment(levels, observed[known], probability[known], threshold, tuple(notes))
 
     def confusion(
         self, data: Any, response: Any = None, threshold: float = 0.5, **options: Any

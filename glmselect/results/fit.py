@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from math import log
 from typing import Any
 
@@ -10,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from glmselect.arrays import Floats
-from glmselect.errors import InputError, listing, unknown
-from glmselect.genetics.cross import X_GROUP
+from glmselect.contracts.parametric import ParametricFamily
+from glmselect.errors import InputError, unknown
 from glmselect.host.loading import as_dataset
 from glmselect.models import hypotheses
 from glmselect.models.estimation import Estimation
@@ -19,21 +20,16 @@ from glmselect.models.hypotheses import Scale, Test
 from glmselect.models.response import Response
 from glmselect.results.classifying import Predictive
 from glmselect.results.display import Section
-from glmselect.results.predictor import Predictor
-
-AFTER_SELECTION = (
-    "These terms were chosen on the same data, so their effects tend to be too large and their "
-    "intervals too narrow. P-values would be too small, and are not given."
-)
-NOT_CONVERGED = (
-    "The fit did not converge. These are its last estimates, and no errors or tests are given. "
-    "Check the family, its link, and the scale of any offset."
-)
+from glmselect.results.predictor import ModelDesign, Predictor
+from glmselect.results.remarks import AFTER_SELECTION, remarks_on
 
 
 @dataclass(eq=False, repr=False)
 class Fit(Predictive):
-    """One model's estimates. `table` has a row for each coefficient, the intercept first."""
+    """One model's estimates. `table` has a row for each coefficient, the intercept first.
+
+    A family's own parameters follow them, unless they have no bearing on the coefficients' errors.
+    """
 
     predictor: Predictor
     #: NaN for an aliased column.
@@ -51,6 +47,10 @@ class Fit(Predictive):
     level: float
     selected: bool = False
     settings: dict[str, Any] = field(default_factory=dict)
+    #: The covariances of the family's own parameters with the coefficients, then with each other.
+    own_covariance: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    #: The number of events, if the response is censored.
+    events: int | None = None
     #: The training data. A fit that was loaded from a file has its tables instead.
     estimation: Estimation | None = None
 
@@ -61,7 +61,7 @@ class Fit(Predictive):
     def of(
         cls,
         estimation: Estimation,
-        predictor: Predictor,
+        design: ModelDesign,
         notes: tuple[str, ...] = (),
         dispersion: float | str = "auto",
         intervals: str = "auto",
@@ -69,40 +69,27 @@ class Fit(Predictive):
     ) -> "Fit":
         if intervals not in ("auto", "wald", "profile"):
             raise unknown("kind of interval", intervals, ["auto", "wald", "profile"])
-        scale, family = hypotheses.choose_scale(estimation, dispersion), estimation.family
-        converged = estimation.state.converged
-        remarks = [*notes, *[NOT_CONVERGED] * (not converged)]
-        if scale.df is not None and not family.has_scale:
-            remarks.append(
-                f"The variance is {scale.dispersion:.3g} times what the {family.name} family "
-                "implies. Errors and intervals allow for that; dispersion=1 in `fit` would not."
-            )
+        scale, outcome = hypotheses.choose_scale(estimation, dispersion), estimation.outcome
+        predictor, converged = Predictor.of(estimation, design), estimation.state.converged
         names = predictor.names
         separated = tuple(names[at] for at in estimation.separated.nonzero()[0])
-        if separated:
-            culprits = [name for name in separated if name != "Intercept"] or separated
-            remarks.append(
-                f"Separation: some rows are predicted perfectly by {listing(culprits)}, so maximum "
-                "likelihood is infinite. These are Firth's estimates"
-                + (", with profile intervals." if estimation.reported else ".")
-            )
-        dropped = [names[at] for at in (~estimation.basis.kept).nonzero()[0]]
-        if aliased := [name for name in dropped if not name.startswith(f"{X_GROUP}[")]:
-            remarks.append(f"Aliased with earlier columns, and left out: {listing(aliased, 20)}.")
+        wants_profile = intervals == "profile" or (intervals == "auto" and bool(separated))
+        factor = scale.dispersion if converged else np.nan
+        response = outcome.response
         return cls(
             predictor,
             estimation.coef,
-            estimation.covariance * (scale.dispersion if converged else np.nan),
-            len(estimation.outcome.y),
+            estimation.covariance * factor,
+            len(outcome.y),
             scale,
-            estimation.parameters,
+            _named_by_level(estimation.parameters, response),
             converged,
             separated,
-            tuple(remarks),
-            converged
-            and bool(estimation.reported)
-            and (intervals == "profile" or (intervals == "auto" and bool(separated))),
+            (*notes, *remarks_on(estimation, names, scale)),
+            wants_profile and converged and estimation.maximised is not None,
             level,
+            own_covariance=estimation.own.covariance * factor,
+            events=int(response.events(outcome.y).sum()) if response.status else None,
             estimation=estimation,
         )
 
@@ -121,7 +108,7 @@ class Fit(Predictive):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*self.remarks, *[AFTER_SELECTION] * self.selected)
+        return (*self.remarks, AFTER_SELECTION) if self.selected else self.remarks
 
     def check(self) -> None:
         super().check()
@@ -150,7 +137,7 @@ class Fit(Predictive):
 
     @property
     def bic(self) -> float:
-        return -2 * self.loglik + log(self.n) * self._parameter_count
+        return -2 * self.loglik + log(self.events or self.n) * self._parameter_count
 
     @cached_property
     def deviance(self) -> float:
@@ -163,7 +150,15 @@ class Fit(Predictive):
         tests = hypotheses.coefficient_tests(self.training, self.scale, self.level, self.profiled)
         if self.selected:
             tests = tests._replace(p_value=tests.p_value * np.nan)
-        return coefficient_table(self.predictor.names, *tests[:6])
+        table = coefficient_table(self.predictor.names, *tests[:6])
+        family, own = self.training.family, self.training.own
+        if not len(own.values) or not isinstance(family, ParametricFamily) or family.orthogonal:
+            return table
+        own = own._replace(covariance=self.own_covariance)
+        estimates, errors, low, high = own.reported(family, self.scale.quantile(self.level))
+        untested = np.full(len(estimates), np.nan)
+        numbers = estimates, errors, untested, untested, low, high
+        return table.vstack(coefficient_table(list(self.parameters), *numbers))
 
     def intervals(self, method: str = "profile", level: float = 0.95) -> pl.DataFrame:
         """Confidence intervals by the "profile" likelihood, or by "wald"."""
@@ -175,17 +170,15 @@ class Fit(Predictive):
 
     @property
     def ratios(self) -> pl.DataFrame:
-        """Odds ratios under a logit link, or rate ratios under a log link, with their intervals."""
-        at_two = self.response.family.mean(np.array([log(2)])).item()
-        names = [
-            name
-            for name, mean in (("odds_ratio", 2 / 3), ("rate_ratio", 2))
-            if np.isclose(at_two, mean)
-        ]
-        if not names:
+        """Odds, rate or hazard ratios, with their intervals."""
+        family = self.response.family
+        at_two = family.mean(np.array([log(2)])).item()
+        by_link = (("odds_ratio", 2 / 3), ("rate_ratio", 2))
+        name = family.ratio or next((name for name, x in by_link if np.isclose(at_two, x)), None)
+        if name is None:
             raise InputError(f"Ratios need a logit or log link, and this is {self.response}.")
-        table = self.table[int(self.predictor.intercept) :]
-        ratio = pl.col("estimate").exp().alias(names[0])
+        table = self.table[int(self.predictor.intercept) : len(self.coef)]
+        ratio = pl.col("estimate").exp().alias(name)
         return table.select("term", ratio, pl.col("conf_low", "conf_high").exp(), "p_value")
 
     def test(self, other: "Fit", method: str = "lrt") -> Test:
@@ -199,26 +192,31 @@ class Fit(Predictive):
     @property
     def fitted(self) -> Floats:
         """The mean of the response in each row that was used."""
-        return self.response.family.mean(self.training.state.eta)
+        return self.training.fitted
 
     def residuals(self, kind: str = "deviance") -> Floats:
-        """For each row that was used: "deviance", "pearson" or "response" residuals."""
+        """For each row that was used: "deviance", "pearson" or "response" residuals.
+
+        For a censored time, the last are the events seen less those expected.
+        """
         plain, fit = self.training.plain, self.training.state
-        raw = plain.y - self.fitted
+        state = plain.state_at(fit.coef)
+        if self.response.status:
+            raw = state.score / plain.weights
+        else:
+            raw = self.response.observed(plain.y) - self.fitted
         if kind == "response":
             return raw
         if kind == "pearson":
-            state = plain.state_at(fit.coef)
             return np.copysign(state.score / np.sqrt(np.maximum(state.weight, 1e-300)), raw)
         if kind != "deviance":
             raise unknown("kind of residual", kind, ["deviance", "pearson", "response"])
         deviances = np.maximum(self.training.family.deviances(plain.y, fit.eta), 0.0)
         return np.copysign(np.sqrt(plain.weights * deviances), raw)
 
-    def predict(self, data: Any, *, offset: Any = None) -> Floats:
-        """The mean of the response for each row of new data, and NaN where a value is missing."""
+    def linear_predictor(self, data: Any, *, offset: Any = None) -> tuple[Floats, Floats]:
         columns, shift = self.predictor.evaluate(as_dataset(data), offset)
-        return self.predictor.mean(np.nan_to_num(self.coef) @ columns + shift)
+        return np.nan_to_num(self.coef) @ columns + shift, np.array(self.predictor.parameters)
 
     def predict_interval(
         self, data: Any, level: float = 0.95, *, offset: Any = None
@@ -226,10 +224,14 @@ class Fit(Predictive):
         """Each row's predicted mean, with a confidence interval made on the scale of the link."""
         columns, shift = self.predictor.evaluate(as_dataset(data), offset)
         eta = np.nan_to_num(self.coef) @ columns + shift
-        variance = np.maximum(np.einsum("in,in->n", self.covariance @ columns, columns), 0.0)
-        ends = self.predictor.mean(
-            eta + np.outer([-1, 1], self.scale.quantile(level) * np.sqrt(variance))
-        )
+        covariance = self.covariance
+        if self.predictor.parameters:
+            columns = np.vstack([columns, self.predictor.parameter_slopes(eta)])
+            beside = self.own_covariance[:, : len(covariance)].T
+            covariance = np.block([[covariance, beside], [self.own_covariance]])
+        variance = np.maximum(np.einsum("in,in->n", covariance @ columns, columns), 0.0)
+        reach = self.scale.quantile(level) * np.sqrt(variance)
+        ends = np.array([self.predictor.mean(eta - reach), self.predictor.mean(eta + reach)])
         table = {
             "mean": self.predictor.mean(eta),
             "conf_low": ends.min(0),
@@ -242,23 +244,22 @@ class Fit(Predictive):
         import pandas as pd
         from statsmodels.genmod.generalized_linear_model import GLM
 
+        family = self.response.family.to_statsmodels(self.parameters)
         if self.separated or not self.converged:
             raise InputError(
                 "This model has no finite maximum-likelihood fit for statsmodels to hold."
             )
-        if self.training.reported is None:
+        if self.training.maximised is None:
             raise InputError(
                 "These estimates allow for relatives, which a statsmodels GLM cannot. "
                 "For the ordinary regression, `fit` the same terms."
             )
         plain, kept = self.training.plain, ~np.isnan(self.coef)
-        columns = np.vstack(
-            [np.ones((int(self.predictor.intercept), self.n)), self.training.columns]
-        )
+        columns = self.training.design
         model = GLM(
             pd.Series(plain.y, name=self.response.name),
             pd.DataFrame(columns[kept].T, columns=np.array(self.predictor.names)[kept]),
-            self.response.family.to_statsmodels(self.parameters),
+            family,
             offset=plain.offset,
             var_weights=plain.weights,
         )
@@ -266,13 +267,23 @@ class Fit(Predictive):
 
     def sections(self) -> Iterator[Section]:
         heading = f"Fit of {self.response}: {self.n:,} rows"
-        extras = "".join(f", {name} {value:.4g}" for name, value in self.parameters.items())
+        unlisted = {k: v for k, v in self.parameters.items() if k not in self.table["term"]}
+        extras = "".join(f", {name} {value:.4g}" for name, value in unlisted.items())
         if self.converged:
             criteria = f"AIC {self.aic:.2f}, BIC {self.bic:.2f}"
             yield f"{heading}\nLog-likelihood {self.loglik:.2f}, {criteria}{extras}"
         else:
             yield f"{heading}. NOT CONVERGED"
         yield self.table
+
+
+def _named_by_level(parameters: dict[str, float], response: Response) -> dict[str, float]:
+    """An ordered family's thresholds, "0|1" and so on, take the names of the levels."""
+    if not response.family.ordered:
+        return parameters
+    pairs = enumerate(pairwise(response.levels))
+    names = {f"{at}|{at + 1}": f"{below}|{above}" for at, (below, above) in pairs}
+    return {names.get(name, name): value for name, value in parameters.items()}
 
 
 def coefficient_table(names: list[str], *numbers: Floats) -> pl.DataFrame:

@@ -5,17 +5,17 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from glmselect.arrays import Floats, Ints
+from glmselect.arrays import Flags, Floats, Ints
 from glmselect.candidates.columns import Columns
 from glmselect.candidates.places import map_columns
-from glmselect.contracts.penalty import Size
 from glmselect.contracts.search import Model
 from glmselect.genetics.cross import Cross
-from glmselect.problem import Problem
+from glmselect.models.outcome import Outcome
+from glmselect.models.problem import Problem
 from glmselect.selection.objective import Objective
 
 MOST_POINTS = 20_000
-FITTED_CELLS = 500_000  # with no more candidates x rows, each is fitted
+MOST_FITTED = 500_000  # candidates x rows; with more, score tests stand in for the fits
 MOST_TERMS = 12
 
 
@@ -29,51 +29,52 @@ def thinned(heights: Floats, most: int = MOST_POINTS) -> Ints:
 
 def marginal_profile(objective: Objective) -> pl.DataFrame:
     """Each main effect's statistic on its own, and the statistic that would pay its penalty."""
-    fitter, candidates = objective.fitter, objective.fitter.candidates
+    candidates = objective.problem.candidates
     columns, mains = candidates.columns, candidates.mains
-    if len(mains) * columns.n_rows <= FITTED_CELLS and len(mains):
-        gains = objective.measure.of(fitter.fit([(term,) for term in mains.tolist()]))
+    if 0 < len(mains) * columns.n_rows <= MOST_FITTED:
+        gains = objective.measure.of(objective.fits([(term,) for term in mains.tolist()]))
     else:
-        drops = np.add.reduceat(fitter.marginal.gain, columns.starts)[mains]
-        gains = objective.measure.from_drop(drops)
+        gains = objective.measure.from_drop(objective.problem.marginal_gains()[mains])
     # An F2 marker has two effects, and the stronger stands for it.
     order = np.lexsort((-gains, columns.variables[mains]))
     best = np.sort(order[np.unique(columns.variables[mains][order], return_index=True)[1]])
     kept = best[thinned(gains[best])]
-    mains, widths = mains[kept], columns.widths[mains[kept]].tolist()
-    costs = {w: float(objective.penalty.cost(Size(1, 0, w), objective.space)) for w in set(widths)}
+    mains = mains[kept]
     table = {
         "term": pl.Series([str(columns.bare_effect(e)) for e in mains.tolist()], dtype=pl.String),
         **map_columns(candidates, mains, pairs=False),
         "statistic": gains[kept],
-        "needed": pl.Series([costs[width] for width in widths], dtype=pl.Float64),
+        "needed": objective.costs.alone(mains),
     }
     return pl.DataFrame(table)
 
 
 def group_means(problem: Problem, model: Model) -> pl.DataFrame:
     """The response in each group of a term's variable, or each pair of groups for a pair."""
-    candidates, y, weights, rows = (
-        problem.candidates,
-        problem.outcome.y,
-        problem.outcome.weights,
-        [],
-    )
+    candidates, rows = problem.candidates, []
     for term in model[:MOST_TERMS]:
         sides = [_groups(candidates.columns, effect) for effect in candidates.effects(term)]
         for cell in product(*(enumerate(names) for _, names in sides)):
             inside = np.all([of_row == at for (of_row, _), (at, _) in zip(sides, cell)], axis=0)
             if count := int(inside.sum()):
-                share = weights[inside] / weights[inside].sum()
-                mean = float(share @ y[inside])
-                error = np.linalg.norm(share * (y[inside] - mean)) * np.sqrt(
-                    count / max(count - 1, 1)
-                )
+                mean, error = _summary(problem.outcome, inside)
                 first, second, *_ = (*(name for _, name in cell), None)
-                rows.append((str(candidates.term(term)), first, second, count, mean, float(error)))
+                rows.append((str(candidates.term(term)), first, second, count, mean, error))
     text, number = pl.String, pl.Float64
     schema = {"term": text, "group": text, "group2": text, "n": pl.Int64, "mean": number}
     return pl.DataFrame(rows, schema | {"std_error": number}, orient="row")
+
+
+def _summary(outcome: Outcome, inside: Flags) -> tuple[float, float]:
+    """The mean and its error. Censored times have no plain mean, so their rate of events."""
+    y, weights = outcome.response.observed(outcome.y[inside]), outcome.weights[inside]
+    if outcome.response.status:
+        events, time = outcome.response.events(outcome.y[inside]), float(weights @ y) or np.nan
+        return float(weights @ events / time), float(np.linalg.norm(weights * events) / time)
+    share = weights / weights.sum()
+    mean = float(share @ y)
+    error = np.linalg.norm(share * (y - mean)) * np.sqrt(len(y) / max(len(y) - 1, 1))
+    return mean, float(error)
 
 
 def _groups(columns: Columns, number: int) -> tuple[Floats, list[str]]:

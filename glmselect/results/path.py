@@ -13,12 +13,11 @@ from glmselect.candidates.design import TermDesign
 from glmselect.errors import InputError, counted, unknown
 from glmselect.host.loading import as_dataset
 from glmselect.models.response import Response
+from glmselect.numerics.sizes import BATCH, spans
 from glmselect.results.classifying import Predictive
 from glmselect.results.display import Section
 from glmselect.results.predictor import Predictor
 from glmselect.terms import Term
-
-CHUNK_CELLS = 1 << 23
 
 
 @dataclass(eq=False, repr=False)
@@ -43,6 +42,8 @@ class Path(Predictive):
     n: int
     settings: dict[str, Any]
     notes: tuple[str, ...] = field(default=())
+    #: Lambdas x the family's own parameters, on its own scale.
+    own_values: Floats = field(default_factory=lambda: np.empty((0, 0)))
 
     @property
     def response(self) -> Response:
@@ -55,6 +56,7 @@ class Path(Predictive):
 
     @property
     def intercepts(self) -> Floats:
+        """For a family without one: 0, or what makes the average row the reference."""
         return self.values[:, 0]
 
     @cached_property
@@ -93,12 +95,15 @@ class Path(Predictive):
         """The place in `lambdas` that is closest to the chosen lambda."""
         return int(np.abs(np.log(self.lambdas / self.chosen)).argmin())
 
-    @cached_property
-    def _coef(self) -> Floats:
+    def _at_chosen(self, rows: Floats) -> Floats:
         """Between two lambdas the path is taken to be straight."""
         place = np.interp(-self.chosen, -self.lambdas, np.arange(len(self.lambdas)))
-        before, share = self.values[int(place)], place % 1
-        return before + share * (self.values[int(place) + 1] - before) if share else before
+        before, share = rows[int(place)], place % 1
+        return before + share * (rows[int(place) + 1] - before) if share else before
+
+    @cached_property
+    def _coef(self) -> Floats:
+        return self._at_chosen(self.values)
 
     @cached_property
     def _in_use(self) -> list[tuple[Term, slice]]:
@@ -121,24 +126,26 @@ class Path(Predictive):
         order = [0, *(1 + np.argsort(-np.abs(sizes[1:]), kind="stable"))]
         names = pl.Series("term", ["Intercept", *(self.names[at] for at in self.places.tolist())])
         table = pl.DataFrame({"term": names, "estimate": self._coef, "per_sd": sizes})[order]
+        if not self.response.family.has_intercept:
+            table = table[1:]
         return table.filter((pl.col("estimate") != 0) | pl.col("per_sd").is_nan()).fill_nan(None)
 
-    def predict(self, data: Any, *, offset: Any = None, at: float | str | None = None) -> Floats:
-        """The mean of the response for each row of new data, by default at the chosen lambda."""
+    def linear_predictor(
+        self, data: Any, *, offset: Any = None, at: float | str | None = None
+    ) -> tuple[Floats, Floats]:
         if at is not None:
-            return self.at(at).predict(data, offset=offset)
+            return self.at(at).linear_predictor(data, offset=offset)
         new, design, coef = as_dataset(data), self._design, self._coef
         base = replace(self.predictor, design=replace(design, terms=(), fills=()))
         columns, eta = base.evaluate(new, offset)
         eta = eta + coef[: len(columns)] @ columns
         fills = np.concatenate([np.zeros(len(columns)), design.fills])
-        step = max(1, CHUNK_CELLS // max(new.n_rows, 1))
-        for start in range(0, len(self._in_use), step):
-            terms, spans = zip(*self._in_use[start : start + step])
-            places = np.array([place for span in spans for place in range(span.start, span.stop)])
+        for batch in spans(len(self._in_use), new.n_rows, 2 * BATCH):
+            terms, owned = zip(*self._in_use[batch])
+            places = np.array([place for own in owned for place in range(own.start, own.stop)])
             part = TermDesign((), terms, tuple(fills[places]), design.positions)
             eta += coef[places] @ part.evaluate(new)[0]
-        return self.predictor.mean(eta)
+        return eta, self._at_chosen(self.own_values) if self.own_values.size else np.empty(0)
 
     def sections(self) -> Iterator[Section]:
         picks = "".join(f"\nlambda_{rule} {value:.4g}" for rule, value in self.picks.items())

@@ -9,6 +9,7 @@ from glmselect.arrays import Floats
 from glmselect.data.dataset import Dataset
 from glmselect.data.values import as_numbers
 from glmselect.errors import InputError
+from glmselect.models.estimation import Estimation
 from glmselect.models.response import Response
 
 
@@ -32,20 +33,46 @@ class Predictor:
     #: The offset's column, "" if it was given as a vector, or None if there is no offset.
     offset: str | None
     intercept: bool = True
+    #: The family's own parameters, on its own scale.
+    parameters: tuple[float, ...] = ()
+    #: The columns of the row to which predictions are relative, if they are.
+    centres: tuple[float, ...] = ()
+
+    @classmethod
+    def of(cls, estimation: Estimation, design: ModelDesign) -> "Predictor":
+        return cls(
+            estimation.outcome.response,
+            design,
+            estimation.outcome.offset_name,
+            len(estimation.coef) > len(estimation.columns),
+            tuple(estimation.own.values.tolist()),
+            tuple(estimation.centres.tolist()),
+        )
 
     @property
     def names(self) -> list[str]:
-        return ["Intercept"] * self.intercept + self.design.names
+        return ["Intercept", *self.design.names] if self.intercept else self.design.names
 
     def evaluate(self, data: Dataset, offset: Any = None) -> tuple[Floats, Floats]:
         """The columns, intercept first, and the whole offset."""
         columns, own = self.design.evaluate(data)
-        columns = np.vstack([np.ones(data.n_rows), columns]) if self.intercept else columns
+        if self.intercept:
+            columns = np.vstack([np.ones(data.n_rows), columns])
+        if self.centres:
+            columns = columns - np.array(self.centres)[:, None]
         return columns, self._offsets(data, offset) + own
 
     def mean(self, eta: Floats) -> Floats:
-        with np.errstate(invalid="ignore", over="ignore"):
-            return self.response.family.mean(eta)
+        return self.response.mean(eta, np.array(self.parameters))
+
+    def parameter_slopes(self, eta: Floats) -> Floats:
+        """Parameters x rows: the change of eta that moves the mean as far as a unit of each."""
+        values, step, mean = np.array(self.parameters), 1e-6, self.response.mean
+        per_eta = mean(eta + step, values) - mean(eta - step, values)
+        moves = step * np.eye(len(values))
+        changes = np.array([mean(eta, values + move) - mean(eta, values - move) for move in moves])
+        with np.errstate(all="ignore"):
+            return np.nan_to_num(changes / per_eta, posinf=0.0, neginf=0.0)
 
     def _offsets(self, data: Dataset, offset: Any) -> Floats:
         if offset is None and self.offset == "":

@@ -1,6 +1,5 @@
 """The tables of a selection, worked out from its search when they are first wanted."""
 
-from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property
 from math import log
@@ -9,15 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from glmselect.arrays import Floats
 from glmselect.candidates.places import map_columns, markers_of
 from glmselect.contracts.search import Model
 from glmselect.results.fit import Fit
 from glmselect.results.overviews import group_means, marginal_profile
-from glmselect.results.predictor import Predictor
-from glmselect.selection.estimates import estimate_answer
-from glmselect.selection.objective import without
-from glmselect.selection.posterior import WINDOWS, Locus, Placer, rivals, weights_of
+from glmselect.selection.estimates import estimate_model
+from glmselect.selection.loci import WINDOWS, Locus, Placer
+from glmselect.selection.moves import without
+from glmselect.selection.posterior import Posterior, posterior_of
 from glmselect.selection.selector import Run
 from glmselect.terms import Term
 
@@ -28,11 +26,7 @@ NAMES = pl.List(pl.String)
 
 class Surroundings(NamedTuple):
     near_misses: list[Model]
-    loci: list[Locus]
-    #: The models that were fitted, best first, and their weights.
-    models: list[Model]
-    weights: Floats
-    inclusion: dict[int, float]
+    posterior: Posterior
 
 
 class Report:
@@ -60,27 +54,14 @@ class Report:
     @cached_property
     def surroundings(self) -> Surroundings:
         """Everything that fits further models, in one order whichever table is asked for first."""
-        objective, loci = self.objective, self.loci_found
-        for term in objective.removable(self.model):
-            rivals(objective, without(self.model, term))
-        near_misses = objective.additions(self.model, NEAR_MISSES)
-        best = min(objective.visited.values())
-        close = [
-            m for m, value in objective.visited.items() if value < best + 30 or m == self.model
-        ]
-        models = sorted(filter(objective.allows, close), key=objective.criterion) or [self.model]
-        weights = weights_of(objective.criteria(models))
-        inclusion: dict[int, float] = defaultdict(float)
-        for model, weight in zip(models, weights.tolist()):
-            for term in model:
-                inclusion[term] = min(inclusion[term] + weight, 1.0)
-        return Surroundings(near_misses, loci, models, weights, inclusion)
+        self.loci_found  # noqa: B018 (its fits count too)
+        near_misses = self.objective.additions(self.model, NEAR_MISSES)
+        return Surroundings(near_misses, posterior_of(self.run))
 
     @cached_property
     def fit(self) -> Fit:
-        fitted, outcome = estimate_answer(self.run), self.run.problem.outcome
-        predictor = Predictor(outcome.response, fitted.design, outcome.offset_name)
-        return replace(Fit.of(fitted.estimation, predictor), selected=bool(self.model))
+        design, estimation = estimate_model(self.objective, self.model)
+        return replace(Fit.of(estimation, design), selected=bool(self.model))
 
     def _frame(self, terms: list[int], **columns: Any) -> pl.DataFrame:
         names = pl.Series([self.name(term) for term in terms], dtype=pl.String)
@@ -100,8 +81,8 @@ class Report:
     @cached_property
     def table(self) -> pl.DataFrame:
         terms, fit, statistic = list(self.model), self.fit, self.objective.statistic
-        inclusion = self.surroundings.inclusion
-        widths = np.array([self.objective.fitter.pool.width((term,)) for term in terms], np.int64)
+        inclusion = self.surroundings.posterior.inclusion()
+        widths = np.array([self.candidates.width(term) for term in terms], np.int64)
         places = len(fit.coef) - widths.sum() + np.cumsum(widths) - widths
         gains = np.array([statistic(self.model) - statistic(without(self.model, t)) for t in terms])
         return self._frame(
@@ -151,13 +132,14 @@ class Report:
 
     @cached_property
     def inclusion(self) -> pl.DataFrame:
-        likely = {term: p for term, p in self.surroundings.inclusion.items() if p >= 0.001}
+        inclusion = self.surroundings.posterior.inclusion()
+        likely = {term: p for term, p in inclusion.items() if p >= 0.001}
         terms = sorted(likely, key=lambda term: -likely[term])
         return self._frame(terms, probability=[likely[term] for term in terms])
 
     @cached_property
     def runners_up(self) -> pl.DataFrame:
-        around = self.surroundings
+        around = self.surroundings.posterior
         places = [place for place, model in enumerate(around.models[:11]) if model != self.model]
         models = [around.models[place] for place in places[:10]]
         columns = {
@@ -195,8 +177,7 @@ class Report:
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
-        fitter = self.objective.fitter
-        notes = [*self.run.problem.notes, *fitter.notes, *self.fit.remarks]
+        notes = [*self.run.problem.notes, *self.fit.remarks]
         space = self.run.problem.space
         if (
             len(self.model) >= self.objective.max_terms
@@ -206,6 +187,6 @@ class Report:
                 f"The model reached the limit of {self.objective.max_terms} terms. "
                 "Raise max_terms, or use a stricter penalty."
             )
-        if self.model in fitter.unconverged:
+        if not self.objective.converged(self.model):
             notes.append("The selected model's fit did not converge, so its criterion is too high.")
         return tuple(notes)

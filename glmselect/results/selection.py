@@ -78,7 +78,7 @@ class Selection(Predictive):
 
     @cached_property
     def inclusion(self) -> pl.DataFrame:
-        """Each term's share of the weight of all the models that were fitted."""
+        """Each term's share of the weight of the models: see the manual on probabilities."""
         return self._live.inclusion
 
     @cached_property
@@ -118,9 +118,8 @@ class Selection(Predictive):
         super().check()
         self.fit.check()
 
-    def predict(self, data: Any, *, offset: Any = None) -> Floats:
-        """The mean of the response for each row of new data."""
-        return self.fit.predict(data, offset=offset)
+    def linear_predictor(self, data: Any, *, offset: Any = None) -> tuple[Floats, Floats]:
+        return self.fit.linear_predictor(data, offset=offset)
 
     def detached(self) -> "Selection":
         """A copy with its tables but without the data, as if it had been saved and loaded."""
@@ -153,7 +152,7 @@ class Selection(Predictive):
             yield f"{counted(len(self.terms), 'term')}, criterion {self.criterion:.2f}:"
             wide = (self.table["df"] > 1).any()
             yield self.table if wide else self.table.drop("df")
-            if wide:
+            if wide or self.fit.table.height > len(self.fit.coef):
                 yield "Coefficients:"
                 yield self.fit.table["term", "estimate", "std_error"]
         else:

@@ -1,4 +1,4 @@
-"""The estimates of a selected model, allowing for relatives and sex as its tests did."""
+"""The estimates of a selected model, under the null model by which it was tested."""
 
 from typing import NamedTuple
 
@@ -6,11 +6,11 @@ import numpy as np
 
 from glmselect.arrays import Floats
 from glmselect.candidates.design import TermDesign
-from glmselect.candidates.store import Pool
-from glmselect.models.estimation import Estimation, estimate
-from glmselect.models.hypotheses import choose_scale
-from glmselect.models.sexes import sex_columns, sex_linked
-from glmselect.selection.selector import Run
+from glmselect.candidates.space import Candidates
+from glmselect.contracts.search import Model
+from glmselect.models.estimation import Estimation
+from glmselect.models.sexes import sex_linked
+from glmselect.selection.objective import Objective
 from glmselect.terms import Term
 
 
@@ -19,34 +19,26 @@ class Estimated(NamedTuple):
     estimation: Estimation
 
 
-def estimate_answer(run: Run) -> Estimated:
-    problem, candidates, fitter = run.problem, run.problem.candidates, run.objective.fitter
-    terms, (chosen, fills) = tuple(map(candidates.term, run.model)), _columns(run)
-    effects = [effect for term in run.model for effect in candidates.effects(term)]
-    if run.sex and sex_linked(candidates.columns, np.array(effects, np.int64)):
-        sex, values, gaps = sex_columns(problem.outcome.data.traits[run.sex])
-        terms, chosen = (Term((sex,)), *terms), np.concatenate([values, chosen])
-        fills = np.concatenate([gaps, fills])
-    eta = fitter.fit([run.model]).eta[0] if fitter.regression is problem.regression else None
-    columns = np.concatenate([problem.covariate_values, chosen])
-    estimation = estimate(problem.outcome, columns, eta=eta)
-    whitening, excess = run.allowance
-    if whitening or excess > 1:
-        dispersion = choose_scale(estimation, "auto").dispersion  # a fit multiplies by it again
-        estimation = estimation.among_relatives(whitening, excess / dispersion)
+def estimate_model(objective: Objective, model: Model) -> Estimated:
+    problem = objective.problem
+    null, candidates = problem.null, problem.candidates
+    terms, (columns, fills) = tuple(map(candidates.term, model)), _columns(candidates, model)
+    effects = [effect for term in model for effect in candidates.effects(term)]
+    if null.sex and sex_linked(candidates.columns, np.array(effects, np.int64)):
+        terms = (Term((null.sex.effect,)), *terms)
+        columns = np.concatenate([null.sex.columns, columns])
+        fills = np.concatenate([null.sex.fills, fills])
+    estimation = null.estimate(columns, null.warm_start(objective.fits([model])))
     positions = candidates.columns.positions
     design = TermDesign(problem.covariate_terms, terms, tuple(fills.tolist()), positions)
     return Estimated(design, estimation)
 
 
-def _columns(run: Run) -> tuple[Floats, Floats]:
+def _columns(candidates: Candidates, model: Model) -> tuple[Floats, Floats]:
     """The model's columns in their own units, and what stands in for each one's missing values."""
-    candidates, fitter = run.problem.candidates, run.objective.fitter
-    pool = fitter.pool if fitter.regression.whitening is None else Pool(candidates)
-    indices = pool.indices([run.model])[0]
-    _, first, second = candidates.columns.layout(*candidates.split(np.array(run.model, np.int64)))
-    chosen, pairs = pool.design.columns(indices), first >= 0
+    _, first, second = candidates.columns.layout(*candidates.split(np.array(model, np.int64)))
+    columns, pairs = candidates.columns.filled_products(first, second), first >= 0
     fills = candidates.columns.centres[second]
-    chosen[~pairs] += fills[~pairs, None]
-    fills[pairs] = chosen[pairs].mean(axis=1)  # a filled value is that mean, so it is unchanged
-    return chosen, fills
+    columns[~pairs] += fills[~pairs, None]
+    fills[pairs] = columns[pairs].mean(axis=1)  # a filled value is that mean, so it is unchanged
+    return columns, fills

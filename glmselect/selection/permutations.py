@@ -1,43 +1,40 @@
 """What the best candidate gains when every real effect has been shuffled away."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
 from glmselect.contracts.penalty import Penalty, Size, Space
-from glmselect.problem import Problem
+from glmselect.contracts.statistic import Statistic
+from glmselect.job import Job
+from glmselect.models.problem import Problem
+from glmselect.selection.criteria import Gains
+from glmselect.selection.limits import Limits
 from glmselect.selection.objective import Objective
+from glmselect.selection.working_set import WorkingSet
 
 
 def null_maxima(
-    problem: Problem,
-    objective_of: Callable[[Problem, Penalty], Objective],
-    seed: int,
-    numbers: Sequence[int],
+    problem: Problem, statistic: Statistic, seed: int, numbers: Sequence[int]
 ) -> Floats:
-    """The best main effect and pair when individuals swap genotypes within their strata."""
-    data, strata = problem.regression, permutation_strata(problem)
+    """The best main effect and pair when individuals swap genotypes within their strata.
+
+    Each is the statistic with its prior allowed for, as it would be in a selection.
+    """
+    strata, limits = permutation_strata(problem), Limits.of(problem, None, False)
     grouped, maxima = np.argsort(strata, kind="stable"), np.zeros((len(numbers), 2))
     for row, number in zip(maxima, numbers):
-        order = np.empty_like(grouped)
-        order[grouped] = np.lexsort(
-            (np.random.default_rng([seed, number]).random(len(strata)), strata)
-        )
-        shuffled = replace(
-            data,
-            family=problem.outcome.response.family.for_data(data.y[order], data.weights[order]),
-            y=data.y[order],
-            weights=data.weights[order],
-            offset=data.offset[order],
-            base=np.ascontiguousarray(data.base[:, order]),
-        )
-        objective = objective_of(replace(problem, regression=shuffled), _OneKind(False))
-        for pairs in range(1 + bool(problem.space.pairs)):
-            objective = objective.under(_OneKind(bool(pairs)))
-            best = objective.best_addition(())
-            row[pairs] = objective.statistic(best) if best else 0.0
+        order, rng = np.empty_like(grouped), np.random.default_rng([seed, number])
+        order[grouped] = np.lexsort((rng.random(len(strata)), strata))
+        models = WorkingSet(replace(problem, null=problem.null.shuffled(order), job=Job()))
+        gains = Gains(statistic, models)
+        for pairs in (False, True) if problem.space.pairs else (False,):
+            objective = Objective(models, gains, _OneKind(pairs), limits, seed)
+            if best := objective.best_addition(()):
+                prior = problem.candidates.log_prior(np.array(best)).item()
+                row[int(pairs)] = objective.statistic(best) + 2 * prior
     return maxima
 
 
@@ -48,7 +45,8 @@ class _OneKind(Penalty):
     pairs: bool
 
     def cost(self, size: Size, space: Space) -> float:
-        if size.mains if self.pairs else size.pairs:
+        ruled_out = size.mains if self.pairs else size.pairs
+        if ruled_out:
             return np.inf
         return (size.columns - size.mains - size.pairs) * np.log(space.n)
 
@@ -59,7 +57,7 @@ def permutation_strata(problem: Problem) -> Ints:
     strata = np.zeros(problem.space.n, np.int64)
     for stratum in columns.panel.strata(columns.panel_columns):
         strata = strata * len(stratum) + stratum.rank("dense").to_numpy()
-    if (share := problem.regression.filled_share) is not None:
+    if (share := problem.null.data.filled_share) is not None:
         # A jump in the share of missing calls marks a group that was typed differently.
         ordered = np.sort(share)
         edges = ordered[1:][np.diff(ordered) > 0.05]

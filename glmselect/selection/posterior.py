@@ -1,147 +1,72 @@
-"""What the models around the answer say: inclusion probabilities, rivals and the loci's places.
+"""How probable the models around the answer are.
 
-Every model is weighed by exp(-criterion / 2).
+A model is weighed by exp(-criterion / 2), unless the search gave weights of its own.
 """
 
-from dataclasses import dataclass
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
-from glmselect.arrays import Flags, Floats, Ints
+from glmselect.arrays import Floats, Ints
 from glmselect.contracts.search import Model
-from glmselect.genetics.genetic_map import GeneticMap
-from glmselect.selection.objective import Objective, with_term, without
+from glmselect.selection.moves import without
+from glmselect.selection.objective import Objective
+from glmselect.selection.selector import Run
 
-#: Models whose criterion is this far behind the best hold too little weight to matter.
+#: Models whose criterion is this far behind the best hold too little weight to be sought.
 MARGIN = 12.0
-SUPPORT = 0.95
-#: Holding the other terms fixed makes a place look surer than it is, so weights are flattened.
-BLUR = 2 / 3
-#: Half the width of the window in which a locus counts as found, in each unit of a map.
-WINDOWS = {"cM": 10.0, "bp": 1e6}
 
 
-def weights_of(criteria: list[float]) -> Floats:
-    weights = np.exp((min(criteria) - np.array(criteria)) / 2)
-    return weights / weights.sum()
+class Posterior(NamedTuple):
+    """Models, the most probable first, and their probabilities."""
+
+    models: list[Model]
+    weights: Floats
+
+    @classmethod
+    def of(cls, models: list[Model], weights: Floats) -> "Posterior":
+        order = np.argsort(-weights, kind="stable")
+        return cls([models[place] for place in order.tolist()], weights[order] / weights.sum())
+
+    @classmethod
+    def by_criteria(cls, models: list[Model], criteria: list[float]) -> "Posterior":
+        return cls.of(models, np.exp((min(criteria) - np.array(criteria)) / 2))
+
+    def inclusion(self) -> dict[int, float]:
+        """Each term's probability of being in the model."""
+        totals: dict[int, float] = defaultdict(float)
+        for model, weight in zip(self.models, self.weights.tolist()):
+            for term in model:
+                totals[term] = min(totals[term] + weight, 1.0)
+        return totals
+
+
+def posterior_of(run: Run) -> Posterior:
+    """Over the search's weighted models, or else all that were fitted and the answer's rivals."""
+    if run.weights:
+        return Posterior.of(list(run.weights), np.array(list(run.weights.values())))
+    objective = run.objective
+    for term in objective.removable(run.model):
+        rivals(objective, without(run.model, term))
+    cut = min(objective.visited.values()) + 2.5 * MARGIN
+    close = [model for model, value in objective.visited.items() if value < cut]
+    models = list(filter(objective.allows, dict.fromkeys([*close, run.model]))) or [run.model]
+    return Posterior.by_criteria(models, objective.criteria(models))
+
+
+def further_locus_odds(rest: Model) -> float:
+    """The penalty's prior was set before any locus was known. A trait that has shown several is
+    likely to have another, so each two terms add the first odds once more.
+    """
+    return 1 + len(rest) / 2
 
 
 def rivals(objective: Objective, rest: Model) -> tuple[Ints, Floats]:
-    """The terms that could join `rest`, with their probabilities. Joining none takes the remainder.
-
-    The penalty's prior was set before any locus was known. A trait that has shown several is
-    likely to have another, so each two terms in `rest` add those first odds once more.
-    """
-    bonus = 2 * np.log(1 + len(rest) / 2)
-    models = objective.additions(
-        rest, margin=MARGIN, bar=objective.criterion(rest) + bonus + MARGIN / 2
-    )
-    terms = [max(set(model).difference(rest)) for model in models]
-    criteria = [objective.criterion(rest) + bonus, *objective.criteria(models)]
-    return np.array(terms, np.int64), weights_of(criteria)[1:]
-
-
-class Locus(NamedTuple):
-    """A locus, or a pair of them."""
-
-    term: int
-    probability: float
-    #: For each of the term's markers, the lowest and highest position of its support interval.
-    intervals: list[tuple[float, float]]
-
-
-@dataclass(frozen=True)
-class Placer:
-    """Places loci on a map by their posterior, which often beats the best-fitting marker."""
-
-    objective: Objective
-    map: GeneticMap
-    window: float
-
-    def loci(self, model: Model) -> list[Locus]:
-        found: list[Locus] = []
-        objective = self.objective
-        for term in model:
-            if self._markers(np.array([term])).max() < 0:
-                continue
-            rest = without(model, term)
-            if term in objective.removable(model):
-                locus = self._place(*rivals(objective, rest), term)
-            else:  # hierarchy holds it in place
-                locus = Locus(term, 1.0, [self._interval(self._markers(np.array([term]))[:, 1])])
-            if locus is not None:
-                found.append(locus)
-        while 0 < len(model) < objective.max_terms:
-            locus = self._place(*rivals(objective, model), None)
-            if locus is None:
-                break
-            found.append(locus)
-            model = with_term(model, locus.term)
-        return self._distinct(found)
-
-    def _markers(self, terms: Ints) -> Ints:
-        """Each term's two markers, in map order. Other variables are negative, and come first."""
-        candidates = self.objective.fitter.candidates
-        effects = np.array(candidates.split(terms)).T
-        variables = candidates.columns.variables[effects]
-        variables = np.where(effects < 0, -1, np.where(variables < 0, variables - 1, variables))
-        ranks = np.where(variables < 0, variables, self.map.ranks[np.maximum(variables, 0)])
-        return np.where((ranks[:, :1] > ranks[:, 1:]), variables[:, ::-1], variables)
-
-    def _near(self, some: Ints, others: Ints, reach: float) -> Flags:
-        """Which of `some` terms' markers lie within reach of each of the `others`'."""
-        a, b = some[:, None], others[None]
-        on_a, on_b = np.maximum(a, 0), np.maximum(b, 0)
-        close = np.abs(self.map.positions[on_a] - self.map.positions[on_b]) <= reach * (1 + 1e-9)
-        close &= self.map.numbers[on_a] == self.map.numbers[on_b]
-        return np.asarray(np.where((a < 0) | (b < 0), a == b, close).all(axis=2))
-
-    def _place(self, terms: Ints, weights: Floats, chosen: int | None) -> Locus | None:
-        markers = self._markers(terms)
-        mapped = markers[:, 1] >= 0
-        terms, weights, markers = terms[mapped], weights[mapped], markers[mapped]
-        if not len(terms):
-            return None
-        near, blurred = self._near(markers, markers, self.window), weights**BLUR
-        held, central = near @ weights, near @ blurred / blurred.sum()
-        # Among windows that hold nearly the same weight, the likeliest marker is the better centre.
-        best = int(np.argmax(np.where(central >= central.max() - 0.015, weights, -1.0)))
-        # Where markers are dense, one that is likelier than all the rest needs no such smoothing.
-        if weights.max() > 0.5 and self._is_dense(markers[weights.argmax()]):
-            best = int(weights.argmax())
-        region = self._near(markers[best, None], markers, np.inf)[0]
-        # A selected term stays if its chromosome is likely, however vague its place. A new one
-        # must be likely where it stands.
-        if (held[best] if chosen is None else weights[region].sum()) <= 0.5:
-            return None
-        likeliest = np.flatnonzero(region)[np.argsort(-weights[region], kind="stable")]
-        enough = np.searchsorted(np.cumsum(weights[likeliest]), SUPPORT * weights[region].sum())
-        support = markers[[best, *likeliest[: enough + 1]]]
-        intervals = [self._interval(column) for column in support.T if column[0] >= 0]
-        return Locus(int(terms[best]), min(float(held[best]), 1.0), intervals)
-
-    def _along(self, marker: int) -> Floats:
-        return self.map.positions[self.map.groups[self.map.chromosomes[marker]]]
-
-    def _is_dense(self, markers: Ints) -> bool:
-        """Whether each marker's window holds more than the marker and two neighbours."""
-        distances = (np.abs(self._along(m) - self.map.positions[m]) for m in markers[markers >= 0])
-        return all((distance <= self.window).sum() > 3 for distance in distances)
-
-    def _interval(self, markers: Ints) -> tuple[float, float]:
-        """A gene may lie anywhere up to the next marker, so the interval reaches that far."""
-        along = self._along(markers[0])
-        low, high = self.map.positions[markers].min(), self.map.positions[markers].max()
-        return float(along[along < low].max(initial=along[0])), float(
-            along[along > high].min(initial=along[-1])
-        )
-
-    def _distinct(self, loci: list[Locus]) -> list[Locus]:
-        """One row for each place: an F2 locus may have been found through two of its effects."""
-        loci = sorted(loci, key=lambda locus: -locus.probability)
-        markers = self._markers(np.array([locus.term for locus in loci], np.int64))
-        repeats = np.tril(self._near(markers, markers, self.window), -1).sum(axis=1)
-        ranks = np.where(markers < 0, markers, self.map.ranks[np.maximum(markers, 0)])
-        order = np.lexsort((ranks[:, 1], ranks[:, 0], ranks[:, 0] != -1))
-        return [loci[place] for place in order if not repeats[place]]
+    """The terms that could join `rest`, with their probabilities. The remainder is for none."""
+    alone = objective.criterion(rest) + 2 * np.log(further_locus_odds(rest))
+    models = objective.additions(rest, margin=MARGIN, below=alone + MARGIN / 2)
+    given_rest = Posterior.by_criteria([rest, *models], [alone, *objective.criteria(models)])
+    joined = np.array([model != rest for model in given_rest.models])
+    terms = [max(set(model).difference(rest)) for model in given_rest.models if model != rest]
+    return np.array(terms, np.int64), given_rest.weights[joined]

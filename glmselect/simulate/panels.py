@@ -11,7 +11,7 @@ from glmselect.data.dataset import Dataset
 from glmselect.errors import InputError
 from glmselect.genetics.genetic_map import GeneticMap
 from glmselect.genetics.panel import Matrix
-from glmselect.selection.posterior import WINDOWS
+from glmselect.selection.loci import WINDOWS
 from glmselect.simulate.scenario import DOMINANCE, Gene, Scenario
 
 SPACING = 10_000  # base pairs between simulated SNPs

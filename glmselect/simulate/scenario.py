@@ -13,7 +13,7 @@ from glmselect.arrays import Floats
 from glmselect.contracts.family import Family
 from glmselect.data.dataset import Dataset
 from glmselect.errors import InputError
-from glmselect.host.registry import registry
+from glmselect.models.response import as_family, default_family
 
 #: A chromosome and a position. A variable without a map is its own chromosome.
 Place = tuple[str, float]
@@ -27,10 +27,13 @@ class Gene(NamedTuple):
 
 
 class Sample(NamedTuple):
-    """One simulated experiment. The trait is the column `y` of `data`."""
+    """One simulated experiment. The trait is the column `y` of `data`.
+
+    Any further columns of the response, such as `status`, have the family's names for them.
+    """
 
     data: Dataset
-    #: The true mean of the trait for each individual.
+    #: The inverse link of each individual's predictor: for most families, the trait's true mean.
     mean: Floats
 
 
@@ -41,7 +44,7 @@ class Scenario(ABC):
     Args:
         n: The number of individuals.
         effects: Coefficients by term, such as `{"1@20": 1.8, "1@20:2@35": 3.6}`.
-        family: The trait's distribution.
+        family: The trait's distribution. By default it is binary.
         intercept: The linear predictor of an average individual.
         noise: The residual standard deviation of a continuous trait.
         missing: The share of genotype calls that are lost at random.
@@ -49,7 +52,7 @@ class Scenario(ABC):
 
     n: int = 200
     effects: Mapping[str | tuple[str, ...], float] = field(default_factory=dict)
-    family: str | Family = "bernoulli"
+    family: str | Family | None = None
     intercept: float = 0.0
     noise: float = 1.0
     missing: float = 0.0
@@ -57,7 +60,8 @@ class Scenario(ABC):
     def __post_init__(self) -> None:
         if self.n < 1 or not 0 <= self.missing < 1 or self.noise < 0:
             raise InputError("A scenario needs n of 1 or more, 0 <= missing < 1, and noise >= 0.")
-        object.__setattr__(self, "family", registry().resolve(Family, self.family))
+        family = default_family("binary") if self.family is None else as_family(self.family)
+        object.__setattr__(self, "family", family)
         self.truth  # noqa: B018 (so that a wrong name is refused at once)
 
     @property
@@ -108,8 +112,14 @@ class Scenario(ABC):
         y = family.sample(mean, rng)
         if family.has_scale:
             y = mean + self.noise * (y - mean)
-        others = [column for name, column in data.traits.items() if name != "y"]
-        return Sample(replace(data, table=pl.DataFrame([pl.Series("y", y), *others])), mean)
+        names = response_names(family)
+        response = list(map(pl.Series, names, y.reshape(len(y), -1).T))
+        others = [column for name, column in data.traits.items() if name not in names]
+        return Sample(replace(data, table=pl.DataFrame([*response, *others])), mean)
+
+
+def response_names(family: Family) -> list[str]:
+    return ["y", *family.columns[1:]]
 
 
 def read_effects(texts: Iterable[str]) -> dict[str, float]:

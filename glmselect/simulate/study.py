@@ -15,12 +15,12 @@ from glmselect.contracts.search import Search
 from glmselect.contracts.shrinkage import Shrinkage
 from glmselect.contracts.statistic import Statistic
 from glmselect.errors import InputError, counted, unknown
+from glmselect.host.registry import registry
 from glmselect.job import Job
 from glmselect.progress import ProgressOption
 from glmselect.results.display import Result, Section
 from glmselect.simulate.scenario import Scenario
 from glmselect.simulate.trial import MEASURES, Trial
-from glmselect.verbs.selecting import resolve_all
 
 METHOD = ("family", "statistic", "penalty", "search")
 
@@ -54,7 +54,9 @@ class Study(Result):
 def _with_error(mean: float | None, error: float | None) -> str:
     if mean is None:
         return ""
-    digits = 3 if abs(mean) < 1 else 2 if abs(mean) < 100 else 0
+    digits = 3
+    if abs(mean) >= 1:
+        digits = 2 if abs(mean) < 100 else 0
     return f"{mean:.{digits}f}" + ("" if error is None else f" ({error:.{digits}f})")
 
 
@@ -63,9 +65,9 @@ def study(
     *,
     replicates: int = 1000,
     families: Sequence[str | Family] | None = None,
-    statistics: Sequence[str | Statistic] = ("robust",),
-    penalties: Sequence[str | Penalty] = ("mbic",),
-    searches: Sequence[str | Search] = ("deep",),
+    statistics: Sequence[str | Statistic] | None = None,
+    penalties: Sequence[str | Penalty] | None = None,
+    searches: Sequence[str | Search] | None = None,
     shrinkages: Sequence[str | Shrinkage] = (),
     sample_sizes: Sequence[int] | None = None,
     interactions: bool | None = None,
@@ -86,7 +88,7 @@ def study(
         scenario: The experiment, from `glmselect.simulate`.
         replicates: How many times to simulate it.
         families: The families to fit. By default, the one that is simulated.
-        statistics: Names or instances.
+        statistics: Names or instances. Each kind has the default of `select`.
         penalties: Names or instances.
         searches: Names or instances.
         shrinkages: Also run these, such as "lasso", cross-validated and on main effects alone.
@@ -110,6 +112,7 @@ def study(
     if report not in ("terms", "loci"):
         raise unknown("report", report, ["terms", "loci"])
     has_pair = any(len(genes) == 2 for genes in scenario.truth)
+    resolve_all = registry().resolve_all
     trial = Trial(
         scenario,
         resolve_all(Family, [scenario.family] if families is None else families),

@@ -12,18 +12,20 @@ import numpy as np
 from glmselect.arrays import Floats
 from glmselect.candidates.design import TermDesign
 from glmselect.contracts.family import Family
+from glmselect.contracts.parametric import ParametricFamily
 from glmselect.contracts.penalty import Penalty
 from glmselect.contracts.search import Search
 from glmselect.contracts.shrinkage import Shrinkage
 from glmselect.contracts.statistic import Statistic
 from glmselect.data.dataset import Dataset
 from glmselect.job import Job
-from glmselect.problem import pose
+from glmselect.models.estimation import Estimation
+from glmselect.models.posing import pose
 from glmselect.results.predictor import Predictor
 from glmselect.results.report import Report
-from glmselect.selection.estimates import estimate_answer
+from glmselect.selection.estimates import estimate_model
 from glmselect.selection.selector import Run, Selector
-from glmselect.simulate.scenario import DOMINANCE, Sample, Scenario
+from glmselect.simulate.scenario import DOMINANCE, Sample, Scenario, response_names
 from glmselect.simulate.scoring import Finding, score, squared_error
 from glmselect.verbs.shrinking import shrink
 
@@ -92,13 +94,26 @@ class Trial:
     def _future(self) -> Scenario:
         return replace(self.scenario, n=self.new_individuals)
 
+    @property
+    def _family(self) -> Family:
+        assert isinstance(self.scenario.family, Family)
+        return self.scenario.family
+
+    @cached_property
+    def _knows_true_mean(self) -> bool:
+        """Whether the mean follows from the predictor alone, with no other simulated parameter."""
+        family = self._family
+        own_mean = getattr(type(family), "predict", None) not in (None, ParametricFamily.predict)
+        return family.has_intercept and not own_mean
+
     def run(self, seed: int, replicates: Sequence[int]) -> Floats:
         """Replicates x methods x (MEASURES, then whether each effect was found)."""
         return np.array([self._replicate(np.random.default_rng([seed, r])) for r in replicates])
 
     def _replicate(self, rng: np.random.Generator) -> list[list[float]]:
         training, new = self.scenario.draw(rng), self._future.draw(rng)
-        if training.data["y"].n_unique() == 1:  # nothing can be learnt, and nothing is found
+        no_events = "status" in response_names(self._family) and not training.data["status"].sum()
+        if no_events or training.data["y"].n_unique() == 1:  # nothing can be learnt, or found
             level = training.data["y"][0]
             nothing = Answer(
                 [], {}, np.full(len(training.mean), level), np.full(len(new.mean), level)
@@ -111,10 +126,13 @@ class Trial:
         question = dict(self.question)
         structure = question.pop("structure", "auto")
         for family in self.families:
+            response: Any = "y"
+            if len(family.columns) > 1:
+                response = response_names(self._family)
             problem = pose(
-                data, "y", Job(), interactions=self.interactions, family=family, **question
+                data, response, Job(), interactions=self.interactions, family=family, **question
             )
-            selectors = (Selector(problem, each, Job(), structure) for each in self.statistics)
+            selectors = (Selector(problem, each, structure) for each in self.statistics)
             runs = [
                 selector.run(penalty, search, self.max_terms, self.hierarchy, seed)
                 for selector in selectors
@@ -128,23 +146,26 @@ class Trial:
                     "n_jobs": 1,
                     "progress": False,
                 }
-                path = shrink(data, "y", method=method, **options | question)
-                sizes = {frozenset([name]): b for name, b in path.table[1:, :2].iter_rows()}
+                options |= {name: value for name, value in question.items() if name != "priors"}
+                path = shrink(data, response, method=method, **options)
+                penalised = path.table.drop_nulls("per_sd")["term", "estimate"]
+                sizes = {frozenset([name]): b for name, b in penalised.iter_rows()}
                 reported = [term.variables for term in path.terms]
                 yield Answer(reported, sizes, path.predict(data), path.predict(new))
 
     def _answers(self, runs: list[Run], new: Dataset) -> Iterator[Answer]:
         """Methods often agree, so each model is estimated once, and each column made once."""
         problem, outcome = runs[0].problem, runs[0].problem.outcome
-        keys = [(run.model, run.allowance, run.sex) for run in runs]
-        fits = {key: estimate_answer(run) for key, run in dict(zip(keys, runs)).items()}
+        keys = [(run.model, run.problem.null.estimator) for run in runs]
+        distinct = dict(zip(keys, runs))
+        fits = {key: estimate_model(run.objective, run.model) for key, run in distinct.items()}
         union, places = TermDesign.union([fit.design for fit in fits.values()])
-        predictor = Predictor(outcome.response, union, outcome.offset_name)
+        predictor = Predictor(outcome.response, union, outcome.offset_name, intercept=False)
         columns, shift = predictor.evaluate(new)
-        coef = np.zeros((len(fits), len(columns)))
-        for row, own, fit in zip(coef, places, fits.values()):
-            row[[0, *(place + 1 for place in own)]] = fit.estimation.coef
-        predicted = dict(zip(fits, predictor.mean(np.nan_to_num(coef) @ columns + shift)))
+        predicted = {
+            key: _predict(fit.estimation, columns[own], shift)
+            for (key, fit), own in zip(fits.items(), places)
+        }
         for key, run in zip(keys, runs):
             terms, estimation = list(map(problem.candidates.term, run.model)), fits[key].estimation
             sizes = estimation.coef[len(estimation.coef) - len(terms) :].tolist()
@@ -153,7 +174,7 @@ class Trial:
             yield Answer(
                 [each.variables for each in reported],
                 {frozenset(map(str, t.effects)): b for t, b in zip(terms, sizes) if not isnan(b)},
-                predictor.mean(estimation.state.eta),
+                estimation.fitted,
                 predicted[key],
             )
 
@@ -168,13 +189,14 @@ class Trial:
 
         findings = [tuple(map(place, names)) for names in dict.fromkeys(answer.reported)]
         result = score(findings, list(self.effects), self.window)
-        binary = isinstance(self.scenario.family, Family) and self.scenario.family.binary
-        accuracies = [
-            np.count_nonzero((means > 0.5) == sample.data["y"].to_numpy()) / len(means)
-            if binary
-            else np.nan
-            for means, sample in ((answer.fitted, training), (answer.predicted, new))
-        ]
+        accuracies, mean_error = [np.nan, np.nan], np.nan
+        if self._family.binary:
+            accuracies = [
+                np.count_nonzero((means > 0.5) == sample.data["y"].to_numpy()) / len(means)
+                for means, sample in ((answer.fitted, training), (answer.predicted, new))
+            ]
+        if self._knows_true_mean:
+            mean_error = float(np.abs(answer.predicted - new.mean).mean())
         return [
             result.power,
             result.fdr,
@@ -182,7 +204,13 @@ class Trial:
             bool(findings),
             len(findings),
             squared_error(answer.coefficients, self._sizes),
-            float(np.abs(answer.predicted - new.mean).mean()),
+            mean_error,
             *accuracies,
             *result.found,
         ]
+
+
+def _predict(estimation: Estimation, columns: Floats, offset: Floats) -> Floats:
+    coef = np.nan_to_num(estimation.coef)
+    first = len(coef) - len(columns)
+    return estimation.mean(coef[:first].sum() + coef[first:] @ columns + offset)

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from glmselect.arrays import Floats, Ints
 from glmselect.job import Job
-
-BLOCK_CELLS = 1 << 18  # a block and its working copy stay in the processor's cache
+from glmselect.numerics.sizes import CACHE, spans
 
 
 class Summary(NamedTuple):
@@ -46,9 +45,8 @@ class ColumnSource(ABC):
         """A source of these columns alone."""
 
     def blocks(self) -> Iterator[Ints]:
-        step = max(16, BLOCK_CELLS // max(self.n_rows, 1))
-        for start in range(0, self.n_columns, step):
-            yield np.arange(start, min(start + step, self.n_columns))
+        for span in spans(self.n_columns, self.n_rows, CACHE, least=16):
+            yield np.arange(span.start, span.stop)
 
     def summarise(self, job: Job) -> Summary:
         if self._summary is None:
@@ -97,9 +95,9 @@ class ColumnSource(ABC):
         def multiply(columns: Ints) -> tuple[Floats, Floats]:
             block = self.centred(columns)
             products = vectors @ block.T
-            return products, np.empty(0) if weights is None else np.square(
-                block, out=block
-            ) @ weights
+            if weights is None:
+                return products, np.empty(0)
+            return products, np.square(block, out=block) @ weights
 
         return multiply
 

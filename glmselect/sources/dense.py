@@ -7,10 +7,9 @@ from numpy.typing import NDArray
 
 from glmselect.arrays import Floats, Ints
 from glmselect.numerics.linear import standardise
+from glmselect.numerics.sizes import BATCH, KEPT
 from glmselect.numerics.tiles import aligned, inner_products
 from glmselect.sources.base import ColumnSource, Multiplier, in_single_precision
-
-KEPT_CELLS = 2_000_000, 50_000_000
 
 
 class ArraySource(ColumnSource):
@@ -21,6 +20,9 @@ class ArraySource(ColumnSource):
         self._columns = np.arange(values.shape[1]) if columns is None else columns
         self.n_rows, self.n_columns = len(values), len(self._columns)
         self._scaled: dict[int, Floats] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_scaled": {}}
 
     def take(self, columns: Ints) -> NDArray[Any]:
         chosen = self._columns[columns]
@@ -33,7 +35,7 @@ class ArraySource(ColumnSource):
 
     def multiplier(self, vectors: Floats, weights: Floats | None) -> Multiplier:
         """An array of middling size is kept in single precision, as passes over it come in runs."""
-        if not KEPT_CELLS[0] < self.n_rows * self.n_columns < KEPT_CELLS[1]:
+        if not BATCH // 2 < self.n_rows * self.n_columns < KEPT:
             return super().multiplier(vectors, weights)
         (single, sizes), count = in_single_precision(vectors, weights), len(vectors)
         even = weights is not None and not np.ptp(weights)

@@ -12,13 +12,12 @@ from numpy.typing import NDArray
 from glmselect.arrays import Floats, Ints
 from glmselect.job import Job
 from glmselect.numerics.packed import Bytes, tally
+from glmselect.numerics.sizes import BATCH, CACHE, spans
 from glmselect.numerics.tiles import aligned, decode, packed_products
 from glmselect.sources.base import ColumnSource, Multiplier, Summary, in_single_precision
 
 COPIES = np.array([2, np.nan, 1, 0])  # of the counted allele, for each code
 MISSING = 3  # in an array of counts that is to be packed
-BLOCK_CELLS = 1 << 24  # for one thread at a time
-BUFFER_CELLS = 1 << 17  # unpacked at a time, so that they stay in the processor's cache
 
 
 def pack(counts: NDArray[Any]) -> Bytes:
@@ -90,9 +89,8 @@ class PackedSource(ColumnSource):
         return PackedSource(np.concatenate(parts), np.arange(self.n_columns), everyone, self.lowest)
 
     def blocks(self) -> Iterator[Ints]:
-        step = max(16, BLOCK_CELLS // (4 * self._width))
-        for start in range(0, self.n_columns, step):
-            yield np.arange(start, min(start + step, self.n_columns))
+        for span in spans(self.n_columns, self._width, BATCH, least=16):
+            yield np.arange(span.start, span.stop)
 
     def _summarise(self, job: Job) -> Summary:
         wanted = np.zeros(self._width, np.uint8)
@@ -119,7 +117,7 @@ class PackedSource(ColumnSource):
         single, sizes = in_single_precision(vectors, weights)
         planes = aligned((len(single), 4 * self._width))
         planes[:, self._places] = single
-        step = max(4, BUFFER_CELLS // planes.shape[1] // 4 * 4)
+        step = max(4, CACHE // 2 // planes.shape[1] // 4 * 4)
 
         def multiply(columns: Ints) -> tuple[Floats, Floats]:
             snps, values = self.snps[columns], self._deviations(columns).astype(np.float32)

@@ -31,7 +31,7 @@ from glmselect.simulate.study import Study
 from glmselect.storage.formulas import formula_design, formula_fields
 from glmselect.terms import Effect, Term
 
-VERSION = 1
+VERSION = 2
 DTYPES: dict[str, Any] = {"text": pl.String, "integer": pl.Int64, "number": pl.Float64}
 DTYPES |= {"flag": pl.Boolean, "texts": pl.List(pl.String), "numbers": pl.List(pl.Float64)}
 
@@ -54,24 +54,33 @@ FORMS = {
     "fit": Form(
         Fit,
         "predictor coef covariance n scale parameters converged separated remarks profiled level "
-        "selected settings",
+        "selected settings own_covariance events",
         Fit.KEPT,
     ),
     "path": Form(
-        Path, "predictor lambdas values scales names places curve picks chosen n settings notes"
+        Path,
+        "predictor lambdas values scales names places curve picks chosen n settings notes "
+        "own_values",
     ),
     "scan": Form(Scan, "table title tests settings notes"),
     "tests": Form(Tests, "table title settings notes"),
     "comparison": Form(Comparison, "selections"),
     "study": Form(Study, "table effects title settings notes"),
     "assessment": Form(Assessment, "levels observed probability threshold notes"),
-    "predictor": Form(Predictor, "response design offset intercept"),
-    "response": Form(Response, "name family labels"),
+    "predictor": Form(Predictor, "response design offset intercept parameters centres"),
+    "response": Form(Response, "name family labels status"),
     "design": Form(TermDesign, "covariates terms fills positions"),
     "term": Form(Term, "effects"),
     "effect": Form(Effect, "variable coding levels centres"),
     "space": Form(Space, "n mains pairs"),
     "scale": Form(Scale, "dispersion df"),
+}
+#: The fields that version 1 lacks. What it could hold has no need of them.
+ADDED_IN_2: dict[str, dict[str, Any]] = {
+    "fit": {"own_covariance": np.empty((0, 0)), "events": None},
+    "path": {"own_values": np.empty((0, 0))},
+    "predictor": {"parameters": (), "centres": ()},
+    "response": {"status": ""},
 }
 TAGS = {form.kind: tag for tag, form in FORMS.items()}
 
@@ -96,12 +105,12 @@ def load(path: str | PathLike[str]) -> Any:
         document = json.loads(file.content)
         if not isinstance(document, dict) or document.get("format") != "glmselect":
             raise InputError(f"{file.name} is not a result saved by glmselect.")
-        if document["version"] != VERSION:
+        if document["version"] not in range(1, VERSION + 1):
             raise InputError(
                 f"{file.name} has format version {document['version']!r}, and this release reads "
-                f"version {VERSION}. Upgrade glmselect."
+                f"up to version {VERSION}. Upgrade glmselect."
             )
-        result = _built(document["result"])
+        result = _built(document["result"], ADDED_IN_2 if document["version"] == 1 else {})
         result.check()
     except InputError:
         raise
@@ -163,12 +172,13 @@ BUILDERS: dict[str, Callable[..., Any]] = {
 }
 
 
-def _built(value: Any) -> Any:
+def _built(value: Any, absent: dict[str, dict[str, Any]]) -> Any:
     if isinstance(value, list):
-        return tuple(_built(each) if isinstance(each, list | dict) else each for each in value)
+        return tuple(_built(x, absent) if isinstance(x, list | dict) else x for x in value)
     if not isinstance(value, dict):
         return value
-    tag, fields = value["type"], {k: _built(v) for k, v in value.items() if k != "type"}
+    tag = value["type"]
+    fields = absent.get(tag, {}) | {k: _built(v, absent) for k, v in value.items() if k != "type"}
     if tag in BUILDERS:
         return BUILDERS[tag](**fields)
     form = FORMS[tag]

@@ -1,11 +1,13 @@
 """The verb `fit`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
-from glmselect.arrays import Floats
+from glmselect.arrays import Floats, first_true
+from glmselect.candidates.choosing import Names, choose_effects, column_names
 from glmselect.candidates.columns import Columns
 from glmselect.candidates.design import TermDesign
 from glmselect.candidates.formula import Formula
@@ -14,11 +16,11 @@ from glmselect.data.dataset import Dataset
 from glmselect.data.values import infinite
 from glmselect.errors import InputError, counted
 from glmselect.host.loading import as_dataset
-from glmselect.models.estimation import estimate
-from glmselect.models.outcome import Outcome, read_outcome
-from glmselect.problem import Names, choose, column_names, describe
+from glmselect.models.null import NullModel
+from glmselect.models.outcome import Outcome, Roles, read_outcome, status_copies
+from glmselect.models.posing import describe
 from glmselect.results.fit import Fit
-from glmselect.results.predictor import ModelDesign, Predictor
+from glmselect.results.predictor import ModelDesign
 
 MAX_COLUMNS = 5000
 
@@ -29,6 +31,8 @@ def fit(
     *,
     family: str | Family | None = None,
     event: object = None,
+    status: Any = None,
+    levels: Sequence[Any] | None = None,
     covariates: Names = None,
     candidates: Names = None,
     exclude: Names = None,
@@ -46,7 +50,9 @@ def fit(
         data: A Dataset, a path, a polars or pandas frame, or a 2-D array.
         response: A formula such as "y ~ a + b", a column name, or a vector.
         family: By default, judged from the response.
-        event: Which of a binary response's two values is the event.
+        event: Which value of a binary response, or of `status`, is the event.
+        status: For a survival time, a column or vector that is true where the event was seen.
+        levels: For an ordered response, its values from the lowest to the highest.
         covariates: Without a formula, the predictors. By default, every other column.
         candidates: More of them: here the two words mean the same.
         exclude: Columns to leave out of that default, or out of a formula's ".".
@@ -68,9 +74,11 @@ def fit(
         ]
     factors = column_names(table, categorical, "categorical")
     left_out = column_names(table, exclude, "exclude")
-    roles = {
+    roles: Roles = {
         "family": family,
         "event": event,
+        "status": status,
+        "levels": levels,
         "offset": offset,
         "weights": weights,
         "trials": trials,
@@ -79,26 +87,25 @@ def fit(
     if isinstance(response, str) and "~" in response and response not in table.traits:
         if covariates is not None:
             raise InputError("Give the predictors in the formula or as `covariates`, not both.")
-        named = [value for value in (offset, weights, trials) if isinstance(value, str)]
+        named = [value for value in (status, offset, weights, trials) if isinstance(value, str)]
         formula = Formula(response, table, [*left_out, *named])
         required = [table[name] for name in formula.variables]
-        outcome = read_outcome(table, formula.response(), required=required, **roles)
+        outcome = read_outcome(table, formula.response(), required, **roles)
         design, matrix = formula.design(outcome.data, outcome.rows, factors)
         columns, added = design.split(matrix)
         outcome, intercept = replace(outcome, offset=outcome.offset + added), design.intercept
     else:
         outcome, design, columns = _plain(table, response, covariates, left_out, factors, roles)
         intercept = True
-    if not len(columns) + intercept:
+    if not (len(columns) or intercept):
         raise InputError("The formula has no terms. Use 'y ~ 1' for the intercept alone.")
     if len(columns) + intercept > min(len(outcome.y), MAX_COLUMNS):
         raise _too_wide(len(columns) + intercept, len(outcome.y))
-    predictor = Predictor(outcome.response, design, outcome.offset_name, intercept)
-    estimation = estimate(outcome, columns, intercept)
+    estimation = NullModel.of(outcome, columns, intercept).estimate()
     notes = (*table.remarks, *outcome.notes)
-    result = Fit.of(estimation, predictor, notes, dispersion, intervals, level)
+    result = Fit.of(estimation, design, notes, dispersion, intervals, level)
     options = {"dispersion": dispersion, "intervals": intervals, "categorical": categorical}
-    result.settings = describe(roles | options | {"family": outcome.response.family})
+    result.settings = describe({**roles, **options, "family": outcome.response.family})
     return result
 
 
@@ -115,13 +122,17 @@ def _plain(
     wanted: Names,
     left_out: list[str],
     factors: list[str],
-    roles: dict[str, Any],
+    roles: Roles,
 ) -> tuple[Outcome, TermDesign, Floats]:
     """A model of whole variables, in the rows where all of them are known."""
-    outcome, notes = read_outcome(data, response, **roles), []  # type: ignore[var-annotated]
+    outcome = read_outcome(data, response, **roles)
     taken = {*outcome.taken, *left_out}
+    copies, notes = status_copies(outcome, taken) if wanted is None else ([], [])
     while True:
-        columns = Columns(outcome.data, *choose(outcome, wanted, taken, factors, notes))
+        in_panel, effects, on_effects = choose_effects(
+            outcome.data, wanted, taken.union(copies), factors
+        )
+        columns, notes = Columns(outcome.data, in_panel, effects), [*notes, *on_effects]
         if len(columns) > MAX_COLUMNS:
             raise _too_wide(len(columns), len(outcome.y))
         matrix = columns.everything()
@@ -129,13 +140,14 @@ def _plain(
             if np.isfinite((matrix @ np.ones(matrix.shape[1], np.float32)).sum()):
                 break
         names = columns.variable_names(columns.owners)
-        for column in np.flatnonzero(np.isinf(matrix).any(axis=1)):
+        column = first_true(np.isinf(matrix).sum(axis=1) > 0)
+        if column is not None:
             raise infinite(names[column], data[names[column]].to_numpy())
         gappy = dict.fromkeys(
             names[column] for column in np.flatnonzero(np.isnan(matrix).any(axis=1))
         )
         if not gappy:
             break
-        outcome = read_outcome(data, response, required=[data[name] for name in gappy], **roles)
+        outcome = read_outcome(data, response, [data[name] for name in gappy], **roles)
     outcome = replace(outcome, notes=(*outcome.notes, *dict.fromkeys(notes)))
     return outcome, TermDesign.of_variables(columns), matrix

@@ -6,7 +6,9 @@ import numpy as np
 import polars as pl
 
 from glmselect.arrays import Floats, Ints
+from glmselect.candidates.choosing import Names, column_names
 from glmselect.contracts.inference import Estimates, Inference
+from glmselect.contracts.statistic import Statistic
 from glmselect.errors import InputError, counted, listing, unknown
 from glmselect.host.loading import as_dataset
 from glmselect.host.registry import registry
@@ -14,10 +16,13 @@ from glmselect.inference import multiplicity
 from glmselect.inference.evidence import Evidence
 from glmselect.job import Job
 from glmselect.models.hypotheses import Scale
-from glmselect.problem import Names, Problem, Question, column_names, describe, pose
+from glmselect.models.posing import Question, describe, pose
+from glmselect.models.problem import Problem
+from glmselect.models.safeguards import Structure
 from glmselect.progress import ProgressOption
 from glmselect.results.fit import coefficient_table
 from glmselect.results.tables import Tests
+from glmselect.selection.selector import Selector
 
 ADJUSTMENTS = ("holm", "bh", "westfall_young")
 MAX_COLUMNS, MOST_CHECKED = 25_000, 4000
@@ -27,10 +32,11 @@ def infer(
     data: Any,
     response: Any,
     *,
-    method: str | Inference = "lasso",
+    method: str | Inference | None = None,
     test: Names = None,
     adjust: Literal["holm", "bh", "westfall_young"] = "holm",
     level: float = 0.95,
+    structure: Structure = "auto",
     seed: int = 0,
     n_jobs: int | None = None,
     progress: ProgressOption = None,
@@ -41,15 +47,16 @@ def infer(
     Args:
         data: A Dataset, a path, a polars or pandas frame, or a 2-D array.
         response: A column name, or a vector.
-        method: "lasso" for the debiased lasso, "ridge" for ridge projection, or a plugin.
+        method: By default "lasso", the debiased lasso. Or "ridge" projection, or a plugin.
         test: Test only these candidates. The others stay in the model.
         adjust: How `p_adjusted` allows for the number of tests.
         level: The intervals' confidence.
+        structure: Whether to allow for relatives and ancestry, as in `select`.
         seed: For the draws of "westfall_young".
         n_jobs: The number of threads. By default, every core.
         progress: True or False for a bar, or a function of (stage, done, total).
-        question: `family`, `event`, `covariates`, `candidates`, `exclude`, `categorical`,
-            `offset`, `weights` and `trials`.
+        question: `family`, `event`, `status`, `levels`, `covariates`, `candidates`, `exclude`,
+            `categorical`, `offset`, `weights` and `trials`.
     """
     inference: Inference = registry().resolve(Inference, method)
     if adjust not in ADJUSTMENTS:
@@ -63,7 +70,8 @@ def infer(
             raise InputError(
                 "Nothing can be tested: each variable is constant, or follows from others."
             )
-        evidence = Evidence(problem, chosen, np.searchsorted(chosen, wanted), level, job)
+        selector = Selector(problem, registry().resolve(Statistic, None), structure)
+        evidence = Evidence(selector, chosen, np.searchsorted(chosen, wanted), level)
         found = inference.estimate(evidence)
     scales = evidence.standardiser.scales[evidence.tested]
     numbers = np.full((7, len(listed)), np.nan)
@@ -75,7 +83,7 @@ def infer(
         _adjusted(found, adjust, seed),
     )
     every = problem.candidates.columns.column_names()
-    names, notes = [every[at] for at in listed.tolist()], [*problem.notes, *evidence.notes]
+    names, notes = [every[at] for at in listed.tolist()], [*selector.problem.notes, *evidence.notes]
     if len(unknowable := np.flatnonzero(np.isnan(numbers[3]))):
         notes.append(
             "Not tested, as they are constant or cannot be told from other variables: "
@@ -108,8 +116,8 @@ def _columns(problem: Problem, test: Names) -> tuple[Ints, Ints, Ints]:
             column_names(problem.outcome.data, test, "test"),
             columns.variable_names(owner),
         )
-        for name in set(names).difference(variables):
-            raise InputError(f"{name!r} is not a candidate, so it cannot be tested.")
+        if others := sorted(set(names).difference(variables)):
+            raise InputError(f"{others[0]!r} is not a candidate, so it cannot be tested.")
         listed = listed[np.isin(variables, names)]
     copied = np.flatnonzero(np.isin(owner, list(candidates.ties)))
     return listed, chosen, np.union1d(copied, _dependent(problem, chosen))
@@ -117,7 +125,7 @@ def _columns(problem: Problem, test: Names) -> tuple[Ints, Ints, Ints]:
 
 def _dependent(problem: Problem, chosen: Ints) -> Ints:
     """The columns that are exact sums of others. With more columns than rows, all are."""
-    columns, base = problem.candidates.columns, problem.regression.base
+    columns, base = problem.candidates.columns, problem.null.basis.columns
     if len(chosen) + len(base) > min(columns.n_rows, MOST_CHECKED):
         return chosen[:0]
     z = columns.deviations(chosen) / columns.summary.spread[chosen, None]

@@ -8,25 +8,27 @@ import numpy as np
 import polars as pl
 
 from glmselect.arrays import Floats, Ints
+from glmselect.candidates.choosing import Names
 from glmselect.candidates.places import map_columns
 from glmselect.contracts.statistic import Statistic
 from glmselect.errors import InputError, counted
 from glmselect.host.loading import as_dataset
 from glmselect.host.registry import registry
 from glmselect.job import Job
-from glmselect.problem import Names, Question, describe, pose
+from glmselect.models.posing import Question, describe, pose
+from glmselect.models.safeguards import Structure
 from glmselect.progress import ProgressOption
 from glmselect.results.report import PER_LOD
 from glmselect.results.tables import Scan
 from glmselect.selection.scans import test_pairs, test_variables
-from glmselect.selection.selector import Selector, Structure
+from glmselect.selection.selector import Selector
 
 
 def scan(
     data: Any,
     response: Any,
     *,
-    statistic: str | Statistic = "robust",
+    statistic: str | Statistic | None = None,
     pairs: bool = False,
     interact_with: Names = None,
     hierarchy: bool = False,
@@ -45,27 +47,29 @@ def scan(
     Args:
         data: A Dataset, a path, a polars or pandas frame, or a 2-D array.
         response: A column name, or a vector.
-        statistic: A name or an instance.
+        statistic: A name or an instance. By default "robust".
         pairs: Test the products of two candidates instead.
         interact_with: Test the products of each candidate with these covariates instead.
         hierarchy: Test each pair beyond its two main effects.
         top: Keep only the strongest, in order. By default every variable, or 1,000 pairs.
         exact: Whether to fit every variable, or only those whose score test is small enough to
-            matter. By default every one, unless the data has over 25 million values.
+            matter. By default every one, unless the data has over 25 million values,
+            or a tenth of that for a family with its own parameters or a partial likelihood.
         structure: Whether to allow for relatives and ancestry with a mixed model. "auto" does so
-            for the robust statistic, where they inflate the tests of genome-wide SNPs.
+            where they inflate the tests of genome-wide SNPs, but for a textbook statistic.
         max_hours: The longest pass over all pairs that may be started.
         checkpoint: A file in which passes over pairs keep their progress, to resume from.
         client: A `distributed.Client`, on which passes over pairs and permutations then run.
         n_jobs: The number of threads for passes over large data. By default, every core.
         progress: True or False for a bar, or a function of (stage, done, total).
-        question: `family`, `event`, `covariates`, `candidates`, `exclude`, `categorical`,
-            `offset` and `weights`.
+        question: `family`, `event`, `status`, `levels`, `covariates`, `candidates`, `exclude`,
+            `categorical`, `offset`, `weights` and `trials`.
     """
     chosen: Statistic = registry().resolve(Statistic, statistic)
     if top is not None and not (isinstance(top, Integral) and top >= 1):
         raise InputError(f"top must be a whole number, at least 1, not {top!r}.")
-    if exact is not None if pairs or interact_with else hierarchy:
+    of_pairs = bool(pairs or interact_with)
+    if (of_pairs and exact is not None) or (hierarchy and not of_pairs):
         raise InputError("`hierarchy` is for scans of pairs, and `exact` for the others.")
     with Job(progress, n_jobs, client, checkpoint) as job:
         problem = pose(
@@ -76,15 +80,15 @@ def scan(
             interact_with=interact_with,
             **question,
         )
-        candidates, of_pairs = problem.candidates, bool(pairs or interact_with)
+        candidates = problem.candidates
         candidates.check_cost(max_hours)
-        selector = Selector(problem, chosen, job, structure)
+        selector = Selector(problem, chosen, structure)
         if of_pairs:
             top = top or 1000
-            terms, df, tests = test_pairs(selector, top, hierarchy)
+            terms, df, tests, notes = test_pairs(selector, top, hierarchy)
             count = candidates.n_pairs
         else:
-            terms, df, tests = test_variables(selector, exact)
+            terms, df, tests, notes = test_variables(selector, exact)
             count = int((df > 0).sum())
     p_value = _p_values(tests.statistic, df)
     order = np.arange(len(terms)) if top is None else np.lexsort((-tests.statistic, p_value))[:top]
@@ -95,10 +99,7 @@ def scan(
         if of_pairs
         else candidates.columns.variable_names(terms)
     )
-    fitted = selector.fitter.regression
-    own_scale = fitted.family is problem.regression.family or (
-        fitted.whitening is not None and chosen.allows_for_structure
-    )
+    own_scale = selector.problem.null.on_own_scale
     columns = {
         "term": pl.Series(names, dtype=pl.String),
         **map_columns(candidates, terms, of_pairs),
@@ -115,13 +116,12 @@ def scan(
     )
     options = {"statistic": chosen, "pairs": pairs, "interact_with": interact_with, "top": top}
     options |= {"hierarchy": hierarchy, "structure": structure, "exact": exact}
-    notes = (*problem.notes, *selector.fitter.notes)
     return Scan(
         pl.DataFrame(columns, nan_to_null=True),
         title,
         count,
         describe({**question, **options}),
-        notes,
+        (*selector.problem.notes, *notes),
     )
 
 
@@ -129,8 +129,6 @@ def _p_values(statistic: Floats, df: Ints) -> Floats:
     from scipy.special import chdtrc, erfc
 
     statistic = np.maximum(statistic, 0)
-    p_value = np.where(
-        df > 0, erfc(np.sqrt(statistic / 2)), 1.0
-    )  # far quicker than the general case
+    p_value = np.where(df > 0, erfc(np.sqrt(statistic / 2)), 1.0)  # far quicker than chdtrc
     p_value[df > 1] = chdtrc(df[df > 1], statistic[df > 1])
     return p_value

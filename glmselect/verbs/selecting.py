@@ -1,32 +1,39 @@
 """The verbs `select` and `compare`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
+from math import erfc, sqrt
 from os import PathLike
 from typing import Any, Unpack
 
-from glmselect.contracts.penalty import Penalty
+from glmselect.candidates.choosing import Names
+from glmselect.contracts.penalty import Penalty, Size
 from glmselect.contracts.search import Search
 from glmselect.contracts.statistic import Statistic
 from glmselect.errors import InputError
 from glmselect.host.loading import as_dataset
 from glmselect.host.registry import registry
 from glmselect.job import Job
-from glmselect.problem import Names, Question, describe, pose
+from glmselect.models.posing import Question, describe, pose
+from glmselect.models.problem import Problem
+from glmselect.models.safeguards import Structure
 from glmselect.progress import ProgressOption
 from glmselect.results.report import Report
 from glmselect.results.selection import Selection
 from glmselect.results.tables import Comparison
-from glmselect.selection.selector import Selector, Structure
+from glmselect.selection.selector import Selector
+
+#: A penalty under which more noise terms than this are expected is not compared unasked.
+MOST_NOISE = 20
 
 
 def select(
     data: Any,
     response: Any,
     *,
-    statistic: str | Statistic = "robust",
-    penalty: str | Penalty = "mbic",
-    search: str | Search = "deep",
+    statistic: str | Statistic | None = None,
+    penalty: str | Penalty | None = None,
+    search: str | Search | None = None,
     **options: Any,
 ) -> Selection:
     """Find the few terms that affect the response.
@@ -35,8 +42,9 @@ def select(
         data: A Dataset, a path, a polars or pandas frame, or a 2-D array.
         response: A column name, or a vector.
         statistic: What a model gains: a name, text such as "name(option=1)", or an instance.
-        penalty: What a model costs, likewise.
-        search: Which models are tried, likewise.
+            By default "robust".
+        penalty: What a model costs, likewise. By default "mbic".
+        search: Which models are tried, likewise. By default "deep".
         options: Any other option of `compare`, such as `interactions`, `covariates` or `family`.
     """
     return compare(
@@ -48,13 +56,14 @@ def compare(
     data: Any,
     response: Any,
     *,
-    statistics: Sequence[str | Statistic] = ("robust",),
-    penalties: Sequence[str | Penalty] = ("mbic", "mbic2", "bic"),
-    searches: Sequence[str | Search] = ("deep",),
+    statistics: Sequence[str | Statistic | None] | None = None,
+    penalties: Sequence[str | Penalty | None] | None = None,
+    searches: Sequence[str | Search | None] | None = None,
     interactions: bool = False,
     interact_with: Names = None,
     hierarchy: bool = False,
     max_terms: int | None = None,
+    priors: Mapping[str, float] | None = None,
     window: float | None = None,
     structure: Structure = "auto",
     max_hours: float = 1.0,
@@ -71,37 +80,45 @@ def compare(
         data: A Dataset, a path, a polars or pandas frame, or a 2-D array.
         response: A column name, or a vector.
         statistics: Names or instances.
-        penalties: Names or instances.
+        penalties: Names or instances. By default "mbic", "mbic2" and "bic", less any that is so
+            light for this many candidates that it would select little but noise.
         searches: Names or instances.
         interactions: Whether every pair of candidates is a candidate too.
         interact_with: Covariates whose products with each candidate are candidates too.
         hierarchy: Whether a pair needs both its main effects.
         max_terms: The largest model. By default a quarter of the rows, between 5 and 100.
+        priors: Prior weights by name, such as {"rs12": 20}. The other candidates have 1.
         window: How far from a locus a marker may be and count as it: by default 10 cM or 1 Mb.
         structure: Whether to allow for relatives and ancestry with a mixed model. "auto" does so
-            for the robust statistic, where they inflate the tests of genome-wide SNPs.
+            where they inflate the tests of genome-wide SNPs, but for a textbook statistic.
         max_hours: The longest pass over all pairs that may be started.
         checkpoint: A file in which passes over pairs keep their progress, to resume from.
         client: A `distributed.Client`, on which passes over pairs and permutations then run.
         seed: For anything random, such as permutations.
         n_jobs: The number of threads for passes over large data. By default, every core.
         progress: True or False for a bar, or a function of (stage, done, total).
-        question: `family`, `event`, `covariates`, `candidates`, `exclude`, `categorical`,
-            `offset` and `weights`.
+        question: `family`, `event`, `status`, `levels`, `covariates`, `candidates`, `exclude`,
+            `categorical`, `offset`, `weights` and `trials`.
     """
-    measures, costs, walks = (
-        resolve_all(base, chosen)
-        for base, chosen in ((Statistic, statistics), (Penalty, penalties), (Search, searches))
+    known = registry()
+    measures, walks = known.resolve_all(Statistic, statistics), known.resolve_all(Search, searches)
+    costs = known.resolve_all(
+        Penalty, known.defaults["comparison"] if penalties is None else penalties
     )
     if window is not None and not window > 0:
         raise InputError(f"window must be positive, not {window!r}.")
-    selections, others = [], {"window": window, "structure": structure, "seed": seed}
+    selections = []
+    others: dict[str, Any] = {"window": window, "structure": structure, "seed": seed}
+    if priors is not None:
+        others["priors"] = f"{len(priors):,} given"
     with Job(progress, n_jobs, client, checkpoint) as job:
-        pairs = {"interactions": interactions, "interact_with": interact_with}
-        problem = pose(as_dataset(data), response, job, **pairs, **question)  # type: ignore[arg-type]
+        pairs: dict[str, Any] = {"interactions": interactions, "interact_with": interact_with}
+        problem = pose(as_dataset(data), response, job, priors=priors, **pairs, **question)
+        if penalties is None:
+            costs, problem = _without_swamped(costs, problem)
         problem.candidates.check_cost(max_hours)
         for statistic in measures:
-            selector = Selector(problem, statistic, job, structure)
+            selector = Selector(problem, statistic, structure)
             for penalty, search in product(costs, walks):
                 run = selector.run(penalty, search, max_terms, hierarchy, seed)
                 limits = {"hierarchy": hierarchy, "max_terms": run.objective.max_terms}
@@ -110,8 +127,17 @@ def compare(
     return Comparison(tuple(selections))
 
 
-def resolve_all(base: type[Any], chosen: Any) -> list[Any]:
-    listed = [chosen] if isinstance(chosen, str | base) else list(chosen)
-    if not listed:
-        raise InputError(f"Name at least one {base.kind}.")
-    return [registry().resolve(base, each) for each in listed]
+def _without_swamped(penalties: list[Penalty], problem: Problem) -> tuple[list[Penalty], Problem]:
+    """The first penalty and those that noise would not swamp, with a note on each of the others."""
+    space, kept = problem.space, penalties[:1]
+    for penalty in penalties[1:]:
+        kinds = (space.mains, Size(1, 0, 1)), (space.pairs, Size(0, 1, 1))
+        noise = sum(count * erfc(sqrt(penalty.cost(size, space) / 2)) for count, size in kinds)
+        if noise <= MOST_NOISE:
+            kept.append(penalty)
+        else:
+            problem = problem.with_remark(
+                f"The penalty {penalty} is left out, as about {noise:,.0f} of these candidates "
+                "would pay it by chance. To run it all the same, name it in `penalties`."
+            )
+    return kept, problem

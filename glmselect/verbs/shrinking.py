@@ -6,16 +6,19 @@ from typing import Any, Literal, Unpack
 import numpy as np
 
 from glmselect.arrays import Floats
+from glmselect.candidates.choosing import column_names
 from glmselect.contracts.penalty import Penalty
 from glmselect.contracts.shrinkage import Shrinkage
-from glmselect.errors import InputError, unknown
+from glmselect.errors import InputError, refuse_unknown, unknown
 from glmselect.host.loading import as_dataset
 from glmselect.host.registry import registry
 from glmselect.job import Job
+from glmselect.models.posing import Question, describe, pose
+from glmselect.models.problem import Problem
+from glmselect.models.safeguards import Structure
 from glmselect.paths.criteria import criteria_along
 from glmselect.paths.solving import PathProblem
 from glmselect.paths.validation import check_measure, make_folds
-from glmselect.problem import Problem, Question, column_names, describe, pose
 from glmselect.progress import ProgressOption
 from glmselect.results.assembling import assemble
 from glmselect.results.path import Path
@@ -25,7 +28,7 @@ def shrink(
     data: Any,
     response: Any,
     *,
-    method: str | Shrinkage = "lasso",
+    method: str | Shrinkage | None = None,
     cv: Any = 10,
     measure: Literal["deviance", "misclassification", "auc"] = "deviance",
     rule: Literal["min", "1se"] = "min",
@@ -35,6 +38,7 @@ def shrink(
     min_ratio: float | None = None,
     penalty_factors: Mapping[str, float] | Sequence[float] | Floats | None = None,
     max_terms: int | None = 5000,
+    structure: Structure = "auto",
     seed: int = 0,
     n_jobs: int | None = None,
     progress: ProgressOption = None,
@@ -45,7 +49,7 @@ def shrink(
     Args:
         data: A Dataset, a path, a polars or pandas frame, or a dense or sparse 2-D array.
         response: A column name, or a vector.
-        method: "lasso", "ridge", "elastic_net", or any shrinkage plugin.
+        method: By default "lasso". Or "ridge", "elastic_net", or any shrinkage plugin.
         cv: The number of folds, a column or vector of fold labels, or None.
         measure: What cross-validation judges by.
         rule: Whether to choose the best lambda, or the largest within a standard error of it.
@@ -56,11 +60,12 @@ def shrink(
         penalty_factors: Each candidate's share of the penalty, by name or in order. 0 leaves one
             unpenalised. They are scaled to a mean of 1.
         max_terms: The path stops before more coefficients than this are non-zero.
+        structure: Whether `penalty` allows for relatives and ancestry, as in `select`.
         seed: For the folds.
         n_jobs: The number of threads. By default, every core.
         progress: True or False for a bar, or a function of (stage, done, total).
-        question: `family`, `event`, `covariates`, `candidates`, `exclude`, `categorical`,
-            `offset`, `weights` and `trials`.
+        question: `family`, `event`, `status`, `levels`, `covariates`, `candidates`, `exclude`,
+            `categorical`, `offset`, `weights` and `trials`.
     """
     shrinkage: Shrinkage = registry().resolve(Shrinkage, method)
     if rule not in ("min", "1se"):
@@ -84,14 +89,14 @@ def shrink(
         solved = path.solve(
             grid, top, len(path.store) if max_terms is None else max_terms, folds, measure
         )
-        criteria = (
-            None if criterion is None else criteria_along(problem, solved, criterion, seed, job)
-        )
+        criteria, notes = None, problem.notes
+        if criterion is not None:
+            criteria, notes = criteria_along(problem, solved, criterion, structure, seed)
     settings = describe({**question, "max_terms": max_terms, "method": shrinkage})
     settings["family"] = str(problem.outcome.response.family)
     settings |= {"penalty": str(criterion)} if criterion else {}
     how = {} if folds is None else {"folds": int(folds.max()) + 1, "measure": measure, "rule": rule}
-    return assemble(problem, solved, criteria, settings | how | {"seed": seed})
+    return assemble(problem, solved, criteria, notes, settings | how | {"seed": seed})
 
 
 def _grid(lambdas: Any, top: float, count: int, ratio: float) -> Floats:
@@ -121,8 +126,7 @@ def _factors(problem: Problem, given: Any) -> Floats:
                 f"penalty_factors needs a number for each of {len(names):,} candidates."
             )
         given = dict(zip(names, given))
-    for name in given.keys() - names.keys():
-        raise unknown("candidate", name, names)
+    refuse_unknown("candidate", given, names)
     factors = np.array([given.get(name, 1.0) for name in owners], float)
     if not (factors >= 0).all():
         raise InputError("Penalty factors cannot be negative or missing.")

@@ -26,12 +26,34 @@ class Analysis(App):
         self._source, self._loaded = source, None
         self._data: Dataset | None = None
         self._covariates = options.pop("covariates", None) or []
+        # A status that is a vector has no place in a menu, and is passed on as it is.
+        self._status = options.pop("status") if isinstance(options.get("status"), str) else None
+        event, levels = options.pop("event", None), options.pop("levels", None)
         self.controls = {
             "trait": control(w.Dropdown, "Trait"),
             "covariates": several("Covariates", []),
             "family": Picker("family", options.pop("family", None), self.update, optional=True),
+            "status": control(
+                w.Dropdown, "Status", tooltip="For a survival time, its column of events"
+            ),
+            "event": control(
+                w.Text,
+                "Event",
+                value="" if event is None else values.spell(event),
+                placeholder="automatic",
+                tooltip="Which value of a binary trait, or of the status, is the event",
+                continuous_update=False,
+            ),
+            "levels": control(
+                w.Textarea,
+                "Levels",
+                value="" if levels is None else "\n".join(map(values.spell, levels)),
+                placeholder="if ordered: one a line, lowest first",
+                rows=2,
+                continuous_update=False,
+            ),
         } | own
-        for name in self.controls.keys() & options.keys():
+        for name in own.keys() & options.keys():
             self.controls[name].value = options.pop(name)
         self._fixed = {name: source.literal(value, name) for name, value in options.items()}
         super().__init__(
@@ -75,10 +97,11 @@ class Analysis(App):
         covariates = (
             [self._covariates] if isinstance(self._covariates, str) else list(self._covariates)
         )
-        for name in [*[given] * isinstance(given, str), *covariates]:
-            if name not in data.names:
-                raise unknown("column", name, data.names)
-            names += [name] * (name not in names)
+        for name in (given, self._status, *covariates):
+            if isinstance(name, str) and name not in names:
+                if name not in data.names:
+                    raise unknown("column", name, data.names)
+                names.append(name)
         choices: list[Any] = [(given.code, given)] if isinstance(given, Named) else []
         choices += [(name, name) for name in names]
         if not choices:
@@ -87,11 +110,16 @@ class Analysis(App):
         start = given or (trait.value if trait.value in names else next(usable, choices[0][1]))
         trait.options, trait.value = choices, start
         self.controls["covariates"].options, self.controls["covariates"].value = names, covariates
+        status = self.controls["status"]
+        status.options, status.value = [("none", None), *zip(names, names)], self._status
 
     def plan(self) -> Plan:
         question = {
             "family": self.controls["family"].value,
             "covariates": list(self.controls["covariates"].value),
+            "status": self.controls["status"].value,
+            "event": self.controls["event"].value.strip(),
+            "levels": [*filter(None, map(str.strip, self.controls["levels"].value.splitlines()))],
         }
         question = {name: value for name, value in question.items() if value} | self._fixed
         wanted, data = self._loaded, self._data

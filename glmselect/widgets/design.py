@@ -5,6 +5,7 @@ from typing import Any
 import ipywidgets as w
 
 from glmselect.errors import InputError, unknown
+from glmselect.host.registry import registry
 from glmselect.simulate.scenario import read_effects
 from glmselect.widgets.app import App, Plan, View, picture
 from glmselect.widgets.calls import Call
@@ -15,7 +16,7 @@ CROSSES = [("Backcross", "Backcross"), ("F2", "F2"), ("Inbred lines", "InbredLin
 
 class DesignExplorer(App):
     def __init__(self, options: dict[str, Any]) -> None:
-        calm = {"continuous_update": False}
+        calm, defaults = {"continuous_update": False}, registry().defaults
         hint = "One a line: chromosome@cM=size, with a colon between the loci of a pair"
         self.controls = {
             "cross": control(w.Dropdown, "Cross", options=CROSSES),
@@ -24,7 +25,7 @@ class DesignExplorer(App):
                 w.IntSlider, "Length, cM", value=100, min=20, max=250, step=10, **calm
             ),
             "spacing": control(w.IntSlider, "Spacing, cM", value=10, min=1, max=30, **calm),
-            "family": Picker("family", options.pop("family", "bernoulli"), self.update),
+            "family": Picker("family", options.pop("family", defaults["binary"]), self.update),
             "effects": control(
                 w.Textarea,
                 "Effects",
@@ -34,9 +35,9 @@ class DesignExplorer(App):
                 **calm,
             ),
             "sample_sizes": control(w.Text, "Individuals", value="100 200 400", **calm),
-            "statistics": several("Statistics", names_of("statistic"), ["robust"]),
-            "penalties": several("Penalties", names_of("penalty"), ["mbic", "mbic2"], 4),
-            "searches": several("Searches", names_of("search"), ["deep"]),
+            "statistics": several("Statistics", names_of("statistic"), [defaults["statistic"]]),
+            "penalties": several("Penalties", names_of("penalty"), defaults["comparison"][:2], 4),
+            "searches": several("Searches", names_of("search"), [defaults["search"]]),
             "replicates": control(w.BoundedIntText, "Replicates", value=100, min=2, max=100_000),
         }
         for name, value in options.items():

@@ -50,7 +50,9 @@ class Picker(w.VBox):  # type: ignore[misc]
         optional: bool = False,
     ) -> None:
         self._kind, self._changed = kind, changed
-        self._names = [AUTOMATIC] * optional + names_of(kind)
+        self._names = [AUTOMATIC, *names_of(kind)] if optional else names_of(kind)
+        if start is None and not optional:
+            start = registry().defaults[kind]
         self.menu = control(w.Dropdown, title or kind.capitalize(), options=self._names)
         self.fields: dict[str, Any] = {}
         super().__init__()
@@ -71,7 +73,7 @@ class Picker(w.VBox):  # type: ignore[misc]
             if entry.component is type(component)
         )
         self._given, name = component, AUTOMATIC if component is None else next(known, GIVEN)
-        self.menu.options = self._names + [name] * (name not in self._names)
+        self.menu.options = list(dict.fromkeys([*self._names, name]))
         self.menu.value = name
         self._rebuild(component)
         self.menu.observe(self._chosen, "value")

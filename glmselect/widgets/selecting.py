@@ -4,6 +4,7 @@ from typing import Any
 
 import ipywidgets as w
 
+from glmselect.host.registry import registry
 from glmselect.results.selection import Selection
 from glmselect.widgets.analysis import Analysis, verb
 from glmselect.widgets.app import Plan, View, picture, titled
@@ -12,21 +13,20 @@ from glmselect.widgets.forms import Picker, control, names_of, several
 from glmselect.widgets.runner import Report
 from glmselect.widgets.source import Source
 
-DEFAULTS = {"statistic": "robust", "penalty": "mbic", "search": "deep"}
+KINDS = ("statistic", "penalty", "search")
 
 
 class Explorer(Analysis):
     def __init__(self, source: Source, options: dict[str, Any]) -> None:
-        own: dict[str, Any] = {
-            k: Picker(k, options.pop(k, v), self.update) for k, v in DEFAULTS.items()
-        }
+        own: dict[str, Any] = {k: Picker(k, options.pop(k, None), self.update) for k in KINDS}
         own["interactions"] = control(w.Checkbox, "Interactions")
         own["hierarchy"] = control(w.Checkbox, "Pairs need main effects")
-        own["rivals"] = several("Compare to", names_of("penalty"), ["bic", "mbic2", "ebic"], 4)
+        rivals = registry().defaults["comparison"][1:]
+        own["rivals"] = several("Compare to", names_of("penalty"), rivals, 4)
         super().__init__(source, options, own, ["Loci", "Effects", "Search", "Compare"])
 
     def ask(self, data: Named, trait: Any, question: dict[str, Any]) -> Plan:
-        chosen, rivals = self.settings(*DEFAULTS), self.controls["rivals"].value
+        chosen, rivals = self.settings(*KINDS), self.controls["rivals"].value
         question |= {k: v for k, v in self.settings("interactions", "hierarchy").items() if v}
 
         def side_by_side(_: Selection, report: Report) -> str:

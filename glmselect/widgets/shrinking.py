@@ -4,7 +4,7 @@ from typing import Any
 
 import ipywidgets as w
 
-from glmselect.problem import Question
+from glmselect.models.posing import Question
 from glmselect.results.path import Path
 from glmselect.widgets.analysis import Analysis, verb
 from glmselect.widgets.app import Plan, View, picture
@@ -17,7 +17,7 @@ from glmselect.widgets.source import Source
 class ShrinkageExplorer(Analysis):
     def __init__(self, source: Source, options: dict[str, Any]) -> None:
         own = {
-            "method": Picker("shrinkage", options.pop("method", "lasso"), self.update, "Method"),
+            "method": Picker("shrinkage", options.pop("method", None), self.update, "Method"),
             "measure": control(
                 w.Dropdown, "Judge by", options=["deviance", "misclassification", "auc"]
             ),
@@ -27,7 +27,7 @@ class ShrinkageExplorer(Analysis):
             ),
             "threshold": control(w.FloatSlider, "Threshold", value=0.5, max=1, step=0.01),
             "inference": Picker(
-                "inference", options.pop("inference", "lasso"), self.update, "P-values by"
+                "inference", options.pop("inference", None), self.update, "P-values by"
             ),
         }
         own["place"].observe(self._by_hand, "value")
@@ -66,7 +66,9 @@ class ShrinkageExplorer(Analysis):
 
         def p_values(_: Path, report: Report) -> str:
             shared = {
-                name: value for name, value in question.items() if name in Question.__annotations__
+                name: value
+                for name, value in question.items()
+                if name in (*Question.__annotations__, "structure")
             }
             tests = self.answer(verb("infer", data, trait, method=method, **shared), report)
             return picture(tests) + tests._repr_html_()

@@ -12,6 +12,7 @@ from glmselect.plugin import (
 )
 from glmselect_builtin import (
     families,
+    heavy_light,
     inferences,
     penalties,
     robust,
@@ -19,9 +20,30 @@ from glmselect_builtin import (
     shrinkages,
     statistics,
 )
-from glmselect_builtin.adapter import Statsmodels
-from glmselect_builtin.negative_binomial import NegativeBinomial
 from glmselect_builtin.readers import plink, qtl2, rqtl, tables
+
+
+@hookimpl
+def glmselect_defaults() -> dict[str, str | tuple[str, ...]]:
+    return {
+        "statistic": "robust",
+        "penalty": "mbic",
+        "search": "deep",
+        "shrinkage": "lasso",
+        "inference": "lasso",
+        # The penalties that are set side by side.
+        "comparison": ("mbic", "mbic2", "bic"),
+        # The family for each kind of response.
+        "binary": "bernoulli",
+        "proportion": "binomial",
+        "count": "poisson",
+        "continuous": "gaussian",
+        "ordered": "ordinal",
+        "censored": "cox",
+        # The families of a mixed model's working data, and of an object from statsmodels.
+        "least_squares": "gaussian",
+        "adapter": "statsmodels",
+    }
 
 
 @hookimpl
@@ -31,8 +53,12 @@ def glmselect_families() -> list[type[Family]]:
         families.Poisson,
         families.Gaussian,
         families.Binomial,
-        NegativeBinomial,
-        Statsmodels,
+        families.NegativeBinomial,
+        families.ZeroInflatedPoisson,
+        families.ZeroInflatedNegativeBinomial,
+        families.Ordinal,
+        families.Cox,
+        families.Statsmodels,
     ]
 
 
@@ -52,6 +78,7 @@ def glmselect_penalties() -> list[type[Penalty]]:
         penalties.MAIC2,
         penalties.EBIC,
         penalties.Permutation,
+        heavy_light.HeavyLight,
     ]
 
 

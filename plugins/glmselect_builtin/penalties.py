@@ -1,6 +1,7 @@
 """The information criteria, and thresholds learnt from permutations."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from math import lgamma, log
 from statistics import NormalDist
 
@@ -58,9 +59,15 @@ class MBIC(_Modified):
         if self.alpha is None:
             return size.columns * log(space.n) + self.rarity(size, space)
         # Bonferroni's bound, with the error rate shared equally between main effects and pairs.
-        share = self.alpha / (1 + bool(space.pairs))
-        mains, pairs = (NormalDist().inv_cdf(share / 2 / max(n, 1)) ** 2 for n in space[1:])
+        share = self.alpha / 2 if space.pairs else self.alpha
+        mains, pairs = bonferroni(share, space.mains), bonferroni(share, space.pairs)
         return _Thresholds(mains, pairs).cost(size, space)
+
+
+@lru_cache
+def bonferroni(alpha: float, tests: int) -> float:
+    """The chi-square that any of so many tests of one degree of freedom passes this often."""
+    return NormalDist().inv_cdf(alpha / 2 / max(tests, 1)) ** 2
 
 
 @dataclass(frozen=True)
@@ -145,7 +152,7 @@ class Permutation(Penalty):
     def calibrated(self, space: Space, null: Null) -> Penalty:
         if self.mains is not None and (self.pairs is not None or not space.pairs):
             return self
-        kinds = 1 + bool(space.pairs)
+        kinds = 2 if space.pairs else 1
         allowed = int(self.alpha * (self.permutations + 1) / kinds)
         if allowed < 1:
             needed = int(np.ceil(kinds / self.alpha))

@@ -21,7 +21,7 @@ from glmselect_builtin.statistics import family_of
 CONCLUSIVE, SUGGESTIVE, HARMFUL = 10.8, 2.7, 1.05
 #: The dispersion is followed while terms gain this much, and for at most this many terms.
 PILOT_GAIN, PILOT_TERMS = 12.0, 30
-STRATUM = (
+SELECTIVE = (
     "Missing values follow the response, so the tests allow for each row's share of them. "
     "Estimates and predictions do not."
 )
@@ -32,7 +32,6 @@ class Robust(Statistic):
     """The likelihood ratio, corrected for dispersion, uneven noise and selective genotyping."""
 
     name = "robust"
-    allows_for_structure = True
 
     def regression(self, data: Regression) -> Regression:
         if data.filled_share is None:
@@ -44,13 +43,14 @@ class Robust(Statistic):
         evidence = 2 * (wider.base_fit.loglik - data.base_fit.loglik) / dispersion
         if evidence < (SUGGESTIVE if _extremes_typed(data) else CONCLUSIVE):
             return data
-        return replace(wider, notes=(*data.notes, STRATUM))
+        return replace(wider, notes=(*data.notes, SELECTIVE))
 
     def measure(self, models: Models) -> Measure:
         data = models.regression
         family, n = family_of(data), len(data.y)
-        # One trial's variance follows from its mean, so there is nothing to repair.
-        if family.binary and (data.weights == 1).all() and STRATUM not in data.notes:
+        # The variance of one trial, or of one level, follows from the fit: nothing needs repair.
+        categorical = family.binary or family.ordered
+        if categorical and (data.weights == 1).all() and not _allows_for_gaps(data):
             return Measure(lambda drop: drop)
         free = max(n - len(data.base) - 1.5, 1.0)  # Bartlett's correction for small samples
 
@@ -64,6 +64,12 @@ class Robust(Statistic):
             return discount(fits, from_drop(fits.drop))
 
         return Measure(from_drop, from_fits)
+
+
+def _allows_for_gaps(data: Regression) -> bool:
+    """Whether the rows' shares of missing values vary, and are in the base model."""
+    share = data.filled_share
+    return share is not None and bool(np.ptp(share)) and data.widened(share) is data
 
 
 def _extremes_typed(data: Regression) -> bool:

@@ -128,8 +128,7 @@ class Deep(Search):
     restarts: bool = option(False, "Search again from the best model less each one or two terms")
 
     def explore(self, objective: Objective) -> Iterator[Model]:
-        space = objective.space
-        if space.mains + space.pairs < 50 and count_models(objective) <= min(4096, 4e6 / space.n):
+        if _all_are_affordable(objective):
             yield from Exhaustive().explore(objective)
             return
         best = yield from self._improve(objective, ())
@@ -155,6 +154,16 @@ class Deep(Search):
             if larger == best:
                 return best
             best = larger
+
+
+def _all_are_affordable(objective: Objective) -> bool:
+    """Whether there are few enough models to fit them all. A fit's work is rows x columns^2."""
+    space = objective.space
+    count = space.mains + space.pairs
+    if count >= 50 or count_models(objective) > 4096:
+        return False
+    mean_width = objective.width(tuple(objective.candidates())) / max(count, 1)
+    return count_models(objective) * space.n * mean_width**2 <= 4e6
 
 
 def _without_some(model: Model) -> Iterator[Model]:

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from glmselect.arrays import Flags, Ints
 from glmselect.data.text.grid import Grid
 from glmselect.numerics.jit import kernel
+from glmselect.numerics.sizes import CACHE
 
 OTHER = 255  # the code of a cell that is none of the words
 MOST_WORDS = 32
-CHUNK_CELLS = 1 << 20
 Codes = NDArray[np.uint8]
 
 
@@ -73,7 +73,7 @@ class CodedGrid(Grid):
         allowed[: len(self.words)], allowed[OTHER] = [word in words for word in self.words], True
         clean = np.ones(self.width, bool)
         clean[self.where[1, ~self.stored.is_in(words).to_numpy()]] = False
-        open_columns, step = np.flatnonzero(clean), max(1, CHUNK_CELLS // self.width)
+        open_columns, step = np.flatnonzero(clean), max(1, 4 * CACHE // self.width)
         for start in range(0, self.height, step):
             block = self.codes[start : start + step]
             block = block if len(open_columns) == self.width else block.take(open_columns, axis=1)

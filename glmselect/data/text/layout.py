@@ -189,7 +189,9 @@ def _stripped(text: pl.Series) -> pl.Series:
 
 
 def _trimmed(grid: Grid, header: _Header) -> Grid:
-    notes = [f"Skipped {counted(header.titles, 'title row')} in {grid.name}."] * (header.titles > 0)
+    notes = []
+    if header.titles:
+        notes.append(f"Skipped {counted(header.titles, 'title row')} in {grid.name}.")
     if (empty := grid.holding_only([""])).all():
         raise InputError(f"{grid.name} is empty.")
     if empty.any():

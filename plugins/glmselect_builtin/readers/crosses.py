@@ -20,6 +20,7 @@ from glmselect.plugin import (
     InputError,
     Ints,
     counted,
+    is_x,
     listing,
     recombination,
     refuse_repeats,
@@ -107,7 +108,7 @@ def build_cross(
     _check_map(calls, chromosomes, positions, traits)
     if design is not None and design not in DESIGNS:
         raise unknown("cross type", design, DESIGNS)
-    labels = np.array(["X" if c.lower() in ("x", "chrx") else c for c in chromosomes])
+    labels = np.array(["X" if is_x(c) else c for c in chromosomes])
     on_x, notes = labels == "X", []
     everywhere = calls.counts(np.ones(len(labels), bool))
     if not everywhere:
@@ -257,7 +258,7 @@ def _estimate_positions(masks: Masks, chromosomes: NDArray[np.str_], design: str
         certain = np.isin(calls, (1, 2, 4))
         both = certain[1:] & certain[:-1]
         steps = np.square(np.diff((calls >> 1).astype(float), axis=0))
-        meioses = 2 if design == "f2" and chromosome != "X" else 1
+        meioses = 2 if design == "f2" and not is_x(chromosome) else 1
         rates = ((steps * both).sum(axis=1) + 0.1) / (meioses * both.sum(axis=1) + 1)
         positions[markers[1:]] = np.cumsum(np.interp(rates, switches, grid))
     return positions

@@ -138,7 +138,9 @@ def _variants(file: DataFile) -> tuple[pl.DataFrame, list[str]]:
     table, notes = _fields(file), []
     table.columns = ["chromosome", "name", "cM", "bp", "counted", "other"]
     positions = table["bp"].cast(pl.Float64, strict=False)
-    for row in (~positions.is_finite()).fill_null(True).arg_true()[:1]:
+    unread = (~positions.is_finite()).fill_null(True)
+    if unread.any():
+        row = unread.arg_true()[0]
         raise InputError(f"Line {row + 1} of {file.name} has the position {table['bp'][row]!r}.")
     name = pl.col("name")
     if table["name"].n_unique() < table.height or (table["name"] == ".").any():
@@ -186,14 +188,14 @@ def _sex_and_phenotype(people: pl.DataFrame, source: str, notes: list[str]) -> l
     sex = people[:, 4].replace_strict({"1": "male", "2": "female"}, default=None).alias("sex")
     values = people[:, 5].cast(pl.Float64, strict=False).fill_nan(None).alias("phenotype")
     odd = values.is_null() & ~people[:, 5].str.to_lowercase().is_in(["na", "nan", "."])
-    for row in odd.arg_true()[:1]:
+    if odd.any():
+        row = odd.arg_true()[0]
         raise InputError(f"Line {row + 1} of {source} has the phenotype {people[row, 5]!r}.")
     values = values.set((values == -9).fill_null(False), None)
     seen = set(values.drop_nulls().unique())
     if seen <= {0, 1, 2} and seen != {0, 1}:  # plink would read a 0/1 trait as controls and gaps
         labels = {1.0: "control", 2.0: "case"}
         values = values.replace_strict(labels, default=None, return_dtype=pl.String)
-        notes += [f"In {source}, phenotype 1 is a control, 2 a case, and 0 is missing."] * (
-            2 in seen
-        )
+        if 2 in seen:
+            notes.append(f"In {source}, phenotype 1 is a control, 2 a case, and 0 is missing.")
     return [column for column in (sex, values) if column.null_count() < len(column)]

@@ -5,24 +5,25 @@ strongest loci, which would otherwise pass for heritable background. Only the ma
 kinship are modelled, so what inflation the rest may cause is divided out (genomic control).
 """
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from math import log
-from typing import NamedTuple
 
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
-from glmselect.candidates.scores import score_tests, tests_at
+from glmselect.candidates.columns import Columns
+from glmselect.candidates.scores import ScoreVectors, score_tests
 from glmselect.candidates.space import Candidates
-from glmselect.contracts.family import Family
 from glmselect.genetics import kinship
-from glmselect.host.registry import registry
 from glmselect.job import Job
+from glmselect.models.mixed import InflatedModel, MixedModel
+from glmselect.models.null import NullModel
+from glmselect.models.problem import Problem
+from glmselect.models.response import default_family
 from glmselect.numerics.irls import Regression, State
 from glmselect.numerics.linear import inverse_root, whiten
 from glmselect.numerics.mixed import RandomEffect, Whitening
 from glmselect.numerics.screen import ALIASED, score_gains
-from glmselect.selection.fitter import Fitter
 from glmselect.sources.base import ColumnSource
 
 GENOME_WIDE = 1000  # markers, below which a median says little about inflation
@@ -35,36 +36,9 @@ EVIDENCE = 2.7
 COMPLETE = 0.9
 
 
-class Allowance(NamedTuple):
-    """What the tests allow for: a random effect, and a factor by which they are still too large."""
-
-    whitening: Whitening | None = None
-    excess: float = 1.0
-
-
-def is_genome_wide(candidates: Candidates) -> bool:
-    """Whether the candidates are many SNPs. A cross has no structure but its design."""
-    columns = candidates.columns
-    count = len(columns.panel_columns)
-    if count < GENOME_WIDE or columns.panel.centred:
-        return False
-    if columns.panel.map is not None:
-        return True
-    sample = columns.raw(np.linspace(0, count - 1, 50).astype(int))
-    if columns.sparse and np.nanmax(sample) != 2:  # indicators or counts, such as of words
-        return False
-    return sum([_is_genotype(each[~np.isnan(each)]) for each in sample]) > 35
-
-
-def _is_genotype(values: Floats) -> bool:
-    """Three values in any units, or doses that lie mostly near 0, 1 and 2."""
-    if len(np.unique(values[:500])) <= 3:
-        return True
-    return bool(
-        values.min() >= 0
-        and values.max() <= 2
-        and np.mean(abs(values - values.round()) < 0.1) > 0.6
-    )
+def is_genome_wide(columns: Columns) -> bool:
+    markers = columns.panel_columns
+    return len(markers) >= GENOME_WIDE and columns.panel.shows_relatedness(markers)
 
 
 def inflation(state: State, gains: Floats) -> float:
@@ -74,33 +48,36 @@ def inflation(state: State, gains: Floats) -> float:
     return float(np.median(gains[gains > 0]) / noise / MEDIAN) if gains.any() else 1.0
 
 
-def allow_for_structure(fitter: Fitter, always: bool) -> tuple[Fitter, Allowance]:
-    """The fitter of a mixed model if the tests are inflated, and otherwise the same one."""
-    candidates, data, job = fitter.candidates, fitter.regression, fitter.job
-    before = inflation(fitter.base, fitter.marginal.gain)
+def allow_for_relatives(problem: Problem, always: bool) -> Problem:
+    """The problem under a mixed model, if its tests are inflated or `always`."""
+    candidates, null, job = problem.candidates, problem.null, problem.job
+    data = null.regression
+    before = inflation(data.base_fit, problem.marginal.gain)
     note = f"The median test is {before:.2f} times its null value"
     if before < 1 + max(0.05, 12 / np.sqrt(len(candidates.mains))) and not always:
-        fitter.notes.append(f"{note}, so relatives and ancestry need no allowance.")
-        return fitter, Allowance()
+        return problem.with_remark(f"{note}, so relatives and ancestry need no allowance.")
     source, n = candidates.columns.panel.source, len(data.y)
     sizes, vectors = kinship.components(source, min(RANK, n - 1), 2, job)
     whitening, pilot = _pilot(candidates, data, _factor(sizes, vectors), job)
+    shared = {field.name: getattr(null, field.name) for field in fields(NullModel)}
     if whitening is None:
-        tests = tests_at(candidates.columns, pilot.base, pilot.base_fit, None, job)
-        after = inflation(pilot.base_fit, tests.gain)
+        tests = score_tests(candidates.columns, null.score_vectors(pilot.base_fit, pilot.base), job)
+        after, model = inflation(pilot.base_fit, tests.gain), InflatedModel(**shared)
         note += ", but beyond the strongest loci kinship explains nothing."
     else:
-        fitter = Fitter(candidates, _whitened(data, pilot.base_fit, whitening, source), job)
-        after = inflation(fitter.base, fitter.marginal.gain)
+        whitening = replace(whitening, share=_typical_share(whitening, source))
+        whitened = _whitened(data, pilot.base_fit, whitening)
+        model = MixedModel(**shared, whitening=whitening, whitened=whitened, independent=null)
+        problem = problem.with_null(model)
+        after = inflation(whitened.base_fit, problem.marginal.gain)
         note += (
             ", as among relatives or mixed ancestries. So tests and estimates come from a mixed "
             f"model with the markers' kinship, where it is {after:.2f}."
         )
-    excess = max(after, 1.0) if sizes.sum() < COMPLETE * n and len(sizes) == RANK else 1.0
-    if excess >= 1.005:
-        note += f" The tests are divided by the {excess:.2f} that is left, and errors allow for it."
-    fitter.notes.append(note)
-    return fitter, Allowance(whitening, excess)
+    if after > 1 and sizes.sum() < COMPLETE * n and len(sizes) == RANK:
+        problem = problem.with_null(replace(model, excess=after))
+        note += f" The tests are divided by the {after:.2f} that is left, and errors allow for it."
+    return problem.with_remark(note)
 
 
 def _factor(sizes: Floats, vectors: Floats) -> Floats:
@@ -140,21 +117,23 @@ def _pilot(
     return whitening, pilot
 
 
-def _whitened(
-    data: Regression, pilot: State, whitening: Whitening, source: ColumnSource
-) -> Regression:
-    """The working data of the pilot fit, whitened: one least-squares problem for every model."""
+def _typical_share(whitening: Whitening, source: ColumnSource) -> float:
+    """The share of a marker's sum of squares that whitening leaves."""
     sample = kinship.standardised(source, kinship.common_markers(source, 200))
-    share = np.sum(whitening.apply(sample) ** 2, axis=1) / (sample**2 @ whitening.weights)
+    shares = np.sum(whitening.apply(sample) ** 2, axis=1) / (sample**2 @ whitening.weights)
+    return float(np.median(shares))
+
+
+def _whitened(data: Regression, pilot: State, whitening: Whitening) -> Regression:
+    """The working data of the pilot fit, whitened: one least-squares problem for every model."""
     ones = np.ones(len(data.y))
     return Regression(
-        registry().find(Family.kind, "gaussian")(),
+        default_family("least_squares"),
         whitening.apply(_working(data, pilot)[0]),
         ones,
         0 * ones,
         whiten(whitening.apply(data.base), intercept=False).columns,
         notes=data.notes,
-        whitening=replace(whitening, share=float(np.median(share))),
     )
 
 
@@ -166,7 +145,8 @@ def _best_column(
     basis = inverse_root(basis @ basis.T) @ basis
     residuals -= residuals @ basis.T @ basis
     columns = candidates.columns
-    rough = score_tests(columns, whitening.back(residuals[None]), whitening.weights, job).gain
+    at = ScoreVectors(whitening.back(residuals[None]), whitening.weights)
+    rough = score_tests(columns, at, job).gain
     leaders = np.argsort(-rough)[:100]
     z = whitening.apply(columns.deviations(leaders))
     gains = score_gains(z @ residuals, np.square(z).sum(axis=1), basis @ z.T, ALIASED)[0]

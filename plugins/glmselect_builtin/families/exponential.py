@@ -1,4 +1,4 @@
-"""The distributions, each with its canonical link."""
+"""The classical exponential families, each with its canonical link."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -43,6 +43,9 @@ class Bernoulli(_Canonical):
     def accepts(self, y: Floats) -> Flags:
         return (y == 0) | (y == 1)
 
+    def for_trials(self) -> Family:
+        return Binomial()
+
     def sample(self, mean: Floats, rng: np.random.Generator) -> Floats:
         return (rng.random(mean.shape) < mean).astype(float)
 
@@ -66,14 +69,19 @@ class Binomial(Bernoulli):
         return loglik - perfect, y * rest - (1 - y) * mean, mean * rest
 
     def log_likelihood(self, y: Floats, eta: Floats, weights: Floats) -> float:
-        from scipy.special import gammaln
-
-        events, others = weights * y, weights * (1 - y)
-        ways = gammaln(weights + 1) - gammaln(events + 1) - gammaln(others + 1)
-        return float(ways.sum() - events @ np.logaddexp(0, -eta) - others @ np.logaddexp(0, eta))
+        return binomial_loglik(y, weights, self.deviances(y, eta))
 
     def accepts(self, y: Floats) -> Flags:
         return (y >= 0) & (y <= 1)
+
+
+def binomial_loglik(y: Floats, trials: Floats, deviances: Floats) -> float:
+    """The log-likelihood of proportions of these trials, from their deviances for one trial."""
+    from scipy.special import gammaln, xlogy
+
+    events, others = trials * y, trials * (1 - y)
+    ways = gammaln(trials + 1) - gammaln(events + 1) - gammaln(others + 1)
+    return float((ways + xlogy(events, y) + xlogy(others, 1 - y) - trials * deviances / 2).sum())
 
 
 @dataclass(frozen=True)

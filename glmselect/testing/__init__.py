@@ -6,6 +6,7 @@ def test_my_penalty():
 
 import dataclasses
 import pickle
+from itertools import permutations
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -19,37 +20,39 @@ from glmselect.data.files import DataFile
 from glmselect.errors import InputError
 from glmselect.host.registry import checked
 from glmselect.plugin import (
+    Candidate,
     Family,
     Floats,
     Inference,
     Penalty,
+    Place,
     Reader,
     Search,
     Shrinkage,
     Size,
     Space,
     Statistic,
+    TermPenalty,
+    Weighted,
 )
+from glmselect.testing import likelihoods
+from glmselect.testing.likelihoods import require
+from glmselect.verbs.fitting import fit
 from glmselect.verbs.inferring import infer
 from glmselect.verbs.selecting import select
 from glmselect.verbs.shrinking import shrink
 
 
-def _require(condition: object, problem: str) -> None:
-    if not condition:
-        raise AssertionError(problem)
-
-
 def _check_component(component: Component, base: Any) -> None:
-    _require(not isinstance(component, type), "pass an instance, as in MyComponent()")
+    require(not isinstance(component, type), "pass an instance, as in MyComponent()")
     try:
         checked(type(component), [base])
     except TypeError as error:
         raise AssertionError(str(error)) from None
-    _require(vars(type(component)).get("__doc__"), "it needs a docstring, which users will see")
-    _require(dataclasses.replace(component) == component, "its fields must hold all its state")
+    require(vars(type(component)).get("__doc__"), "it needs a docstring, which users will see")
+    require(dataclasses.replace(component) == component, "its fields must hold all its state")
     if "<locals>" not in type(component).__qualname__:
-        _require(pickle.loads(pickle.dumps(component)) == component, "it must survive pickling")
+        require(pickle.loads(pickle.dumps(component)) == component, "it must survive pickling")
 
 
 def _planted() -> tuple[Floats, Floats]:
@@ -61,48 +64,35 @@ def _planted() -> tuple[Floats, Floats]:
 
 def _finds_planted(**options: Any) -> None:
     found = {str(term) for term in select(*_planted(), **options).terms}
-    _require(found >= {"x1", "x4"}, f"it must find two large effects, but chose {sorted(found)}")
+    require(found >= {"x1", "x4"}, f"it must find two large effects, but chose {sorted(found)}")
 
 
 def check_family(family: Family, y: Any = None) -> None:
-    """Check the derivatives against the log-likelihood. Give valid `y` if it has no `sample`."""
+    """Check the derivatives against the log-likelihood, and that the verbs work with the family.
+
+    Give a valid `y`, of some hundreds of rows that follow the family, if it has no `sample`.
+    """
     _check_component(family, Family)
     rng = np.random.default_rng(0)
     y = family.sample(np.full(400, 0.4), rng) if y is None else np.asarray(y, float)
-    _require(family.accepts(y).all(), "`accepts` must accept valid responses")
-    start = family.start(y, np.ones(len(y)))
-    eta = start + 0.05 * max(abs(start), 0.1) * rng.standard_normal((3, len(y)))
-    before = eta.copy()
-    parts = loglik, score, weight = family.evaluate(y, eta)
-    _require(np.array_equal(eta, before), "`evaluate` must not change eta")
-    _require(all(np.shape(part) == eta.shape for part in parts), "results need the shape of eta")
-    _require(np.isfinite(parts).all() and (weight > 0).all(), "weights must be finite and positive")
-    assert_allclose(family.link(family.mean(eta)), eta, 1e-7, 1e-9, err_msg="link must invert mean")
-    assert_allclose(family.evaluate(y, eta[1:2])[0], loglik[1:2], err_msg="models must not mix")
-    step = 1e-5 * max(abs(start), 0.1)
-    above, below = family.evaluate(y, eta + step), family.evaluate(y, eta - step)
-    slope = (above[0] - below[0]) / (2 * step)
-    # A parameter that the family estimates moves with eta, which only cancels in the sum.
-    summed = np.ones((len(y), 1)) if family.parameters(y, eta[0]) else np.eye(len(y))
+    shape = (len(y), len(family.columns)) if len(family.columns) > 1 else (len(y),)
+    require(y.shape == shape, f"with the `columns` {family.columns}, y needs the shape {shape}")
+    require(family.accepts(y).shape == (len(y),), "`accepts` must give one answer for each row")
+    require(family.accepts(y).all(), "`accepts` must accept valid responses")
+    likelihoods.check(family, y, rng)
+    start = np.full((1, len(y)), family.start(y, np.ones(len(y))))
+    ranks = family.for_data(y, np.ones(len(y))).evaluate(y, start)[1][0].argsort().argsort()
+    x = rng.normal(size=(len(y), 2))
+    x[:, 1] += (ranks - ranks.mean()) / ranks.std()
+    found = select(x, y, family=family).terms
+    require("x1" in map(str, found), "a selection with it must find a large effect")
+    fitted = fit(x, y, family=family)
+    require(fitted.converged, "a fit with it must converge")
+    require(np.isfinite(fitted.predict(x)).all(), "its predictions must be finite")
+    path = shrink(x, y, family=family, cv=3, n_lambdas=20, min_ratio=1e-6)
     assert_allclose(
-        score @ summed, slope @ summed, 1e-4, 1e-4, err_msg="the score must be the derivative"
+        path.coefs[-1], fitted.coef[-2:], 1e-3, 1e-4, err_msg="its path must end at its fit"
     )
-    # The score is weight x (y - mean) / slope of the mean, whatever the link.
-    rise = (family.mean(eta + step) - family.mean(eta - step)) / (2 * step)
-    expected = weight * (y - family.mean(eta)) / rise
-    assert_allclose(score, expected, 1e-4, 1e-6, err_msg="the weight must be Fisher's")
-    with np.errstate(all="ignore"):
-        perfect = family.link(y)
-    inside = np.isfinite(perfect)
-    if inside.any() and not family.parameters(y, eta[0]):
-        left = family.deviances(y[inside], perfect[inside])
-        assert_allclose(left, 0, atol=1e-6, err_msg="a perfect fit must have a log-likelihood of 0")
-    if family.quadratic:
-        assert_allclose(above[2], below[2], err_msg="a quadratic family has constant weights")
-    signal = family.link(np.array([y.mean()])) + (y - y.mean()) / y.std() + rng.normal(size=len(y))
-    x = np.column_stack([rng.normal(size=len(y)), signal])
-    found = select(x, y, family=family, statistic="lrt").terms
-    _require("x1" in map(str, found), "a selection with it must find a large effect")
 
 
 def check_statistic(statistic: Statistic) -> None:
@@ -113,10 +103,10 @@ def check_statistic(statistic: Statistic) -> None:
     best = select(x, y, statistic=statistic, search="exhaustive")
     assert best.report is not None
     objective = best.report.objective
-    base = objective.measure.of(objective.fitter.fit([()]))
+    base = objective.measure.of(objective.fits([()]))
     assert_allclose(base, 0, atol=1e-9, err_msg="the base model must get 0")
     rising = np.diff(objective.measure.from_drop(np.linspace(0, 5, 20).reshape(2, 10)).ravel())
-    _require((rising > 0).all(), "`from_drop` must increase")
+    require((rising > 0).all(), "`from_drop` must increase")
     changed = select(1e3 * x[::-1, ::-1] + 5, y[::-1], statistic=statistic, search="exhaustive")
     assert_allclose(
         changed.criterion, best.criterion, 1e-6, err_msg="order and units must not matter"
@@ -137,12 +127,38 @@ def check_penalty(penalty: Penalty) -> None:
         Space(5000, 10**6, 10**11),
     ):
         ready = penalty.calibrated(space, lambda count: 8 + rng.chisquare(2, (count, 2)))
-        _require(ready.cost(Size(0, 0, 0), space) == 0, f"the empty model must cost 0 in {space}")
-        sizes = [Size(1, 0, 1), Size(1, 0, 3)] + [Size(0, 1, 1), Size(2, 1, 3)] * bool(space.pairs)
+        require(ready.cost(Size(0, 0, 0), space) == 0, f"the empty model must cost 0 in {space}")
+        sizes = [Size(1, 0, 1), Size(1, 0, 3)]
+        if space.pairs:
+            sizes += [Size(0, 1, 1), Size(2, 1, 3)]
         costs = [ready.cost(size, space) for size in sizes]
-        _require(np.isfinite(costs).all() and min(costs) >= 0, f"costs {costs} in {space}")
-        _require(costs[1] >= costs[0], f"more columns must not cost less in {space}")
+        require(np.isfinite(costs).all() and min(costs) >= 0, f"costs {costs} in {space}")
+        require(costs[1] >= costs[0], f"more columns must not cost less in {space}")
+    if isinstance(ready, TermPenalty):
+        _check_terms(ready)
     _finds_planted(penalty=penalty)
+    _finds_planted(penalty=penalty, interactions=True, priors={"x1": 2, "x2": 0.5})
+
+
+def _check_terms(penalty: TermPenalty) -> None:
+    space, places = Space(200, 33, 528), (Place("1", 20.0), Place("2", 35.0))
+    terms = [
+        Candidate(("a",), 1, places[:1], 2.0),
+        Candidate(("b",), 1, places[1:], 0.5),
+        Candidate(("a", "b"), 1, places),
+        Candidate(("c",), 3, (None,)),
+        Candidate(("b", "c"), 3, (places[1], None), 0.5),
+    ]
+    costs = [penalty.cost_of(order, space) for order in permutations(terms)]
+    require(np.isfinite(costs).all(), "costs must be finite, with a place or without one")
+    assert_allclose(costs, costs[0], err_msg="the order of the terms must not matter")
+    for size in range(len(terms)):
+        model, others = terms[:size], terms[size:]
+        assert_allclose(
+            penalty.addition_costs(model, others, space),
+            [penalty.cost_of([*model, other], space) for other in others],
+            err_msg="`addition_costs` must agree with `cost_of`",
+        )
 
 
 def check_search(search: Search) -> None:
@@ -159,12 +175,14 @@ def check_search(search: Search) -> None:
         assert selection.report is not None
         objective = selection.report.objective
         path, terms = list(search.explore(objective)), set(objective.candidates())
-        for model in path:
+        for step in path:
+            model = step.model if isinstance(step, Weighted) else step
             valid = isinstance(model, tuple) and list(model) == sorted(terms.intersection(model))
-            _require(valid, f"{model!r} is not a sorted tuple of distinct candidates")
-        _require(
-            list(search.explore(objective)) == path, "the same problem must give the same path"
-        )
+            require(valid, f"{model!r} is not a sorted tuple of distinct candidates")
+        repeats = list(search.explore(objective)) == path
+        require(repeats, "the same problem must give the same path: use `objective.random()`")
+    inclusion = dict(select(x, y, search=search).inclusion.iter_rows())
+    require(min(inclusion.get(x, 0) for x in ("x1", "x4")) > 0.5, "large effects must be likely")
 
 
 def check_shrinkage(shrinkage: Shrinkage) -> None:
@@ -173,9 +191,9 @@ def check_shrinkage(shrinkage: Shrinkage) -> None:
     sizes = np.linspace(0, 5, 50)
     for strength in (0.01, 1.0):
         slopes = shrinkage.slope(sizes, strength)
-        _require(np.shape(slopes) == sizes.shape, "`slope` needs the shape of `sizes`")
-        _require((slopes >= 0).all() and (np.diff(slopes) <= 0).all(), "`slope` must not rise")
-        _require(slopes[0] > 0 or shrinkage.ridge(strength) > 0, "it must penalise something")
+        require(np.shape(slopes) == sizes.shape, "`slope` needs the shape of `sizes`")
+        require((slopes >= 0).all() and (np.diff(slopes) <= 0).all(), "`slope` must not rise")
+        require(slopes[0] > 0 or shrinkage.ridge(strength) > 0, "it must penalise something")
     x, y = _planted()
     x = (x - x.mean(axis=0)) / x.std(axis=0)
     path = shrink(x, y, method=shrinkage, cv=None, n_lambdas=20)
@@ -183,33 +201,33 @@ def check_shrinkage(shrinkage: Shrinkage) -> None:
         pull = (y - np.exp(intercept + x @ coef)) @ x / len(y) - shrinkage.ridge(strength) * coef
         slopes = shrinkage.slope(np.abs(coef), strength)
         excess = np.where(coef == 0, np.abs(pull) - slopes, np.abs(pull - slopes * np.sign(coef)))
-        _require(excess.max() < 1e-4, f"the fit at lambda {strength:.3g} is not a minimum")
-    _require(path.coefs[-1, 1] > 0 > path.coefs[-1, 4], "its path must reach two large effects")
+        require(excess.max() < 1e-4, f"the fit at lambda {strength:.3g} is not a minimum")
+    require(path.coefs[-1, 1] > 0 > path.coefs[-1, 4], "its path must reach two large effects")
 
 
 def check_inference(inference: Inference) -> None:
     """Check that the method finds plain effects, and rejects noise about as often as it claims."""
     _check_component(inference, Inference)
     table = infer(*_planted(), method=inference).table
-    _require((table["p_adjusted"][[1, 4]] < 0.01).all(), "it must find two large effects")
+    require((table["p_adjusted"][[1, 4]] < 0.01).all(), "it must find two large effects")
     inside = table["estimate"].is_between(table["conf_low"], table["conf_high"])
-    _require(inside.all(), "each interval must hold its estimate")
+    require(inside.all(), "each interval must hold its estimate")
     alone = infer(*_planted(), method=inference, test="x4").table
     assert_allclose(alone["p_value"], table["p_value"][4], 1e-4, err_msg="`tested` must not matter")
     rng, rejected = np.random.default_rng(0), []
     for _ in range(20):
         noise = infer(rng.normal(size=(150, 15)), rng.normal(size=150), method=inference)
         rejected += (noise.table["p_value"] < 0.05).to_list()
-    _require(np.mean(rejected) < 0.1, f"it rejects {np.mean(rejected):.0%} of noise at 0.05")
+    require(np.mean(rejected) < 0.1, f"it rejects {np.mean(rejected):.0%} of noise at 0.05")
 
 
 def check_reader(reader: Reader, sample: str | PathLike[str]) -> None:
     """Check that the reader reads this file, and raises only InputError for damaged copies."""
     _check_component(reader, Reader)
     file = DataFile(sample)
-    _require(reader.recognises(file), "it must recognise its sample")
+    require(reader.recognises(file), "it must recognise its sample")
     data = reader.read(file)
-    _require(isinstance(data, Dataset) and data.n_rows, "it must return a Dataset with rows")
+    require(isinstance(data, Dataset) and data.n_rows, "it must return a Dataset with rows")
     content, rng = Path(sample).read_bytes(), np.random.default_rng(0)
     for cut in [0, 1, *rng.integers(len(content), size=20).tolist()]:
         for damaged in (content[:cut], content[:cut] + rng.bytes(3) + content[cut + 1 :]):

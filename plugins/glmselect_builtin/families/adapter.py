@@ -1,12 +1,13 @@
 """Any family and link from statsmodels, as a plugin."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from glmselect.plugin import Family, Flags, Floats, InputError, option, unknown
+from glmselect_builtin.families.exponential import binomial_loglik
 
 DISTRIBUTIONS = (
     "Binomial",
@@ -50,6 +51,7 @@ class Statsmodels(Family):
     distribution: str = option("Gamma", f"One of {', '.join(DISTRIBUTIONS)}")
     via: str | None = option(None, f"The link, if not the default: {', '.join(LINKS)}")
     shape: float | None = option(None, "NegativeBinomial's alpha, or Tweedie's variance power")
+    proportions: bool = option(False, "Whether a Binomial response is a share of its trials")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -81,7 +83,12 @@ class Statsmodels(Family):
 
     @property
     def binary(self) -> bool:  # type: ignore[override]
-        return self.distribution == "Binomial"
+        return self.distribution == "Binomial" and not self.proportions
+
+    def for_trials(self) -> Family:
+        if self.distribution != "Binomial":
+            return super().for_trials()
+        return replace(self, proportions=True)
 
     @property
     def has_scale(self) -> bool:  # type: ignore[override]
@@ -90,6 +97,8 @@ class Statsmodels(Family):
     def accepts(self, y: Floats) -> Flags:
         if self.distribution in ("Gamma", "InverseGaussian"):
             return y > 0
+        if self.distribution == "Binomial":
+            return (y >= 0) & (y <= 1)
         return np.isfinite(y) if self.distribution == "Gaussian" else y >= 0
 
     def link(self, mean: Floats) -> Floats:
@@ -101,11 +110,12 @@ class Statsmodels(Family):
     def evaluate(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
         family, mean = self._family, self.mean(eta)
         slope, variance = family.link.inverse_deriv(eta), family.variance(mean)
-        inside = self.accepts(mean) & (mean <= (1 if self.binary else np.inf))
-        loglik = np.where(inside, -0.5 * family.resid_dev(y, mean) ** 2, -np.inf)
+        loglik = np.where(self.accepts(mean), -0.5 * family.resid_dev(y, mean) ** 2, -np.inf)
         return loglik, (y - mean) * slope / variance, slope * slope / variance
 
     def log_likelihood(self, y: Floats, eta: Floats, weights: Floats) -> float:
+        if self.proportions:
+            return binomial_loglik(y, weights, self.deviances(y, eta))
         family, mean, scale = self._family, self.mean(eta), 1.0
         if self.has_scale:
             scale = float(self.deviances(y, eta) @ weights / len(y))

@@ -1,0 +1,90 @@
+"""From a verb's arguments to a Problem."""
+
+from collections.abc import Mapping
+from typing import Any, Unpack, cast
+
+import numpy as np
+
+from glmselect.candidates.choosing import Names, choose_candidates, choose_covariates, column_names
+from glmselect.candidates.store import TermStore
+from glmselect.data.dataset import Dataset
+from glmselect.errors import InputError, RowError
+from glmselect.job import Job
+from glmselect.models.null import NullModel
+from glmselect.models.outcome import Roles, read_outcome, status_copies
+from glmselect.models.problem import Problem
+
+
+class Question(Roles, total=False):
+    """The options that mean the same in every verb."""
+
+    covariates: Names
+    candidates: Names
+    exclude: Names
+    categorical: Names
+
+
+def pose(
+    data: Dataset,
+    response: Any,
+    job: Job,
+    *,
+    interactions: bool = False,
+    interact_with: Names = None,
+    priors: Mapping[str, float] | None = None,
+    **question: Unpack[Question],
+) -> Problem:
+    """Check a question against the data, and build what every model of it shares."""
+    if unexpected := sorted(question.keys() - Question.__annotations__.keys()):
+        raise TypeError(f"unexpected keyword argument {unexpected[0]!r}")
+    partners = column_names(data, interact_with, "interact_with")
+    names = column_names(data, question.get("covariates"), "covariates")
+    names += [name for name in partners if name not in names]
+    categorical = column_names(data, question.get("categorical"), "categorical")
+    for role, value in {"response": response, "status": question.get("status")}.items():
+        if isinstance(value, str) and value in names:
+            raise InputError(f"{value!r} is the {role}, so it cannot be a covariate too.")
+    roles = cast(Roles, {k: v for k, v in question.items() if k in Roles.__annotations__})
+    outcome = read_outcome(data, response, [data[name] for name in names], **roles)
+    taken = {*outcome.taken, *names, *column_names(data, question.get("exclude"), "exclude")}
+    notes, wanted = [*data.remarks, *outcome.notes], question.get("candidates")
+    if wanted is None and (data.panel is None or data.panel.tabular):
+        copies, on_copies = status_copies(outcome, taken)
+        taken.update(copies)
+        notes += on_copies
+    try:
+        candidates, on_candidates = choose_candidates(
+            outcome.data,
+            job,
+            wanted=wanted,
+            taken=taken,
+            categorical=categorical,
+            interactions=interactions,
+            partners=partners,
+            priors=priors,
+        )
+        tested, share = candidates.columns.panel_columns, candidates.columns.filled_share
+        covariates, on_covariates = choose_covariates(outcome.data, names, categorical, tested)
+        null = NullModel.of(outcome, covariates.filled(), True, share if share.any() else None)
+    except RowError as error:
+        raise error.among(outcome.rows.tolist()) from None
+    if len(null.basis.columns) + 1 >= len(outcome.y):
+        raise InputError(
+            f"{len(outcome.y)} rows are too few: the base model alone has "
+            f"{len(null.basis.columns)} columns. Use fewer covariates or more rows."
+        )
+    notes += [*on_covariates, *on_candidates]
+    return Problem(null, candidates, covariates, TermStore(candidates), job, tuple(notes))
+
+
+def describe(question: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that were given, as plain values for the record. Vectors are only mentioned."""
+    return {name: _plain(value) for name, value in question.items() if value is not None}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, str | int | float):
+        return value
+    if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
+        return tuple(value)
+    return str(value) if np.ndim(value) == 0 else "a vector"

@@ -1,0 +1,77 @@
+"""A question, made exact: the null model and the candidates."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from glmselect.arrays import Floats, Ints
+from glmselect.candidates.columns import Columns
+from glmselect.candidates.scores import Scores, ScoreVectors, block_tests, score_tests
+from glmselect.candidates.space import Candidates
+from glmselect.candidates.store import TermStore
+from glmselect.contracts.penalty import Space
+from glmselect.job import Job
+from glmselect.models.null import NullModel
+from glmselect.models.outcome import Outcome
+from glmselect.numerics.irls import Regression
+from glmselect.terms import Term
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    null: NullModel
+    candidates: Candidates
+    covariates: Columns
+    #: For all the null models of these candidates to share, if the candidates are few.
+    shared_store: TermStore
+    job: Job
+    remarks: tuple[str, ...]
+    #: The last pass at a null fit, which copies of this problem share.
+    _last_pass: dict[Regression, Scores] = field(default_factory=dict)
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.null.outcome
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*self.remarks, *self.null.notes)
+
+    @cached_property
+    def space(self) -> Space:
+        return Space(len(self.outcome.y), len(self.candidates.mains), self.candidates.n_pairs)
+
+    @property
+    def covariate_terms(self) -> tuple[Term, ...]:
+        return tuple(Term((self.covariates.effect(e),)) for e in range(len(self.covariates)))
+
+    def with_null(self, null: NullModel) -> "Problem":
+        return replace(self, null=null)
+
+    def with_remark(self, remark: str) -> "Problem":
+        return replace(self, remarks=(*self.remarks, remark))
+
+    @property
+    def _at_null(self) -> ScoreVectors:
+        regression = self.null.regression
+        return self.null.score_vectors(regression.base_fit, regression.base)
+
+    @property
+    def marginal(self) -> Scores:
+        """Every column's score test against the null model."""
+        regression = self.null.regression
+        scores = self._last_pass.get(regression)
+        if scores is None:
+            scores = score_tests(self.candidates.columns, self._at_null, self.job)
+            self._last_pass.clear()
+            self._last_pass[regression] = scores
+        return scores
+
+    def marginal_gains(self, starts: Ints | None = None) -> Floats:
+        """The same for the blocks that begin at these columns: by default, for each effect."""
+        columns = self.candidates.columns
+        starts = columns.starts if starts is None else starts
+        if len(starts) == len(self.marginal.gain):
+            return np.array(self.marginal.gain)
+        return block_tests(columns, self._at_null, self.marginal, starts)

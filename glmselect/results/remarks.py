@@ -1,0 +1,49 @@
+"""What a reader of one model's estimates should be told."""
+
+from glmselect.errors import counted, listing
+from glmselect.genetics.cross import X_GROUP
+from glmselect.models.estimation import Estimation
+from glmselect.models.hypotheses import Scale
+
+AFTER_SELECTION = (
+    "These terms were chosen on the same data, so their effects tend to be too large and their "
+    "intervals too narrow. P-values would be too small, and are not given."
+)
+NOT_CONVERGED = (
+    "The fit did not converge. These are its last estimates, and no errors or tests are given. "
+    "Check the family, its link, and the scale of any offset."
+)
+
+
+def remarks_on(estimation: Estimation, names: list[str], scale: Scale) -> list[str]:
+    family, remarks = estimation.family, []
+    if not estimation.state.converged:
+        remarks.append(NOT_CONVERGED)
+    if scale.df is not None and not family.has_scale:
+        remarks.append(
+            f"The variance is {scale.dispersion:.3g} times what the {family.name} family "
+            "implies. Errors and intervals allow for that; dispersion=1 in `fit` would not."
+        )
+    if separated := [names[at] for at in estimation.separated.nonzero()[0]]:
+        causes = [name for name in separated if name != "Intercept"] or separated
+        intervals = ", with profile intervals" if estimation.maximised else ""
+        remarks.append(
+            f"Separation: some rows are predicted perfectly by {listing(causes)}, so maximum "
+            f"likelihood is infinite. These are Firth's estimates{intervals}."
+        )
+    if estimation.on_boundary:
+        remarks.append(
+            f"The fit is on the boundary: in {counted(estimation.on_boundary, 'row')} the mean is "
+            "as far as the link can take it. These are the maximum-likelihood estimates, but "
+            "their errors and intervals are only rough."
+        )
+    for (name, value), at_limit in zip(estimation.parameters.items(), estimation.own.on_boundary):
+        if at_limit:
+            remarks.append(
+                f"The parameter {name} is on its boundary ({value:.3g}), so it has no error, and "
+                "a simpler family fits as well."
+            )
+    dropped = [names[at] for at in (~estimation.kept).nonzero()[0]]
+    if aliased := [name for name in dropped if not name.startswith(f"{X_GROUP}[")]:
+        remarks.append(f"Aliased with earlier columns, and left out: {listing(aliased, 20)}.")
+    return remarks

@@ -1,0 +1,139 @@
+"""Which candidates a search looks at: all of them if they are few, and otherwise the promising."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from glmselect.arrays import Floats
+from glmselect.candidates.pairs import leading_pairs
+from glmselect.candidates.scores import NO_LEADERS, Leaders, block_tests, score_tests
+from glmselect.candidates.store import TermStore
+from glmselect.contracts.search import Model
+from glmselect.contracts.statistic import Fits
+from glmselect.models.problem import Problem
+from glmselect.numerics.screen import Screen
+from glmselect.selection.fitter import Fitter
+from glmselect.selection.screener import Screener, screener_for
+
+#: With up to this many candidates x rows, every candidate is in the working set from the start.
+SMALL = 1_500_000
+#: With more than this many, a pass leaves out what the model explains, until the last.
+HUGE = 100_000_000
+#: How many of the best main effects, and of the best pairs, each pass adds to the working set.
+KEEP = 300
+
+
+@dataclass
+class Outside:
+    """What is known of the main effects, or the pairs, that are not in the working set."""
+
+    pairs: bool
+    #: The models at which they have all been tested, and whether those tests were whole.
+    passes: dict[Model, bool] = field(default_factory=dict)
+    #: The best gain among them, in the pass where that was least.
+    best_gain: float = np.inf
+
+
+class WorkingSet:
+    """Implements `glmselect.plugin.Models`.
+
+    `discounts` says how much less than usual each main effect costs, so that it is ranked fairly.
+    """
+
+    def __init__(
+        self, problem: Problem, screener: Screener | None = None, discounts: Floats | None = None
+    ) -> None:
+        self.problem, self._candidates, self._discounts = problem, problem.candidates, discounts
+        self.regression, space = problem.null.regression, problem.space
+        self.count = space.mains + space.pairs
+        self._keep = min(KEEP, max(KEEP // 4, SMALL // space.n))  # tall columns cost more
+        room = max(self._keep, SMALL // space.n)
+        self._outside = []
+        if space.mains > room:
+            self._outside.append(Outside(pairs=False))
+        if space.pairs and self.count > room:
+            self._outside.append(Outside(pairs=True))
+        if screener is None:
+            plain = TermStore(self._candidates) if self._outside else problem.shared_store
+            store = problem.null.term_store(plain)
+            screener = screener_for(Fitter(self.regression, store, problem.job))
+        self._screener, self.fitter, self.store = screener, screener.fitter, screener.fitter.store
+        self._filled = False
+
+    @property
+    def lacks_mains(self) -> bool:
+        return any(not outside.pairs for outside in self._outside)
+
+    @property
+    def lacks_pairs(self) -> bool:
+        return any(outside.pairs for outside in self._outside)
+
+    def with_discounts(self, discounts: Floats) -> "WorkingSet":
+        """A working set that shares these fits, but makes passes of its own."""
+        return WorkingSet(self.problem, self._screener, discounts)
+
+    def screen(self, model: Model) -> Screen:
+        """The screen at a model, after a new pass if an outsider may beat every insider."""
+        if not self._filled:
+            self._fill()
+        screen = self._screener.at(model)
+        for outside in self._outside:
+            inside = screen.gains[(self.store.terms >= self._candidates.count) == outside.pairs]
+            if inside.max(initial=0.0) < outside.best_gain and model not in outside.passes:
+                self._pass(outside, model, whole=False)
+                screen = self._screener.at(model)
+        return screen
+
+    def confirm(self, model: Model) -> bool:
+        """Test every candidate at this model. Returns whether the working set grew."""
+        before = len(self.store)
+        for outside in self._outside if self._filled else ():
+            if not outside.passes.get(model):
+                self._pass(outside, model, whole=True)
+        return len(self.store) > before
+
+    def greedy(self) -> Iterator[Fits]:
+        model: Model = ()
+        most = max((len(self.regression.y) - len(self.regression.base)) // 4, 1)
+        while len(model) < most:
+            gains = self.screen(model).gains
+            if gains.max(initial=0.0) <= 0:
+                return
+            larger = tuple(sorted((*model, int(self.store.terms[gains.argmax()]))))
+            yield self.fitter.fit([larger], model)
+            model = larger
+
+    def _fill(self) -> None:
+        self._filled = True
+        if not self._outside and len(self.store) < self.count:
+            self.store.add(self._candidates.everything())
+        elif self._outside and not self.lacks_mains:
+            self.store.add(self._candidates.mains)
+
+    def _pass(self, outside: Outside, model: Model, whole: bool) -> None:
+        problem, space = self.problem, self.problem.space
+        columns, state = self.fitter.state(model)
+        whole = whole or outside.pairs or not model or space.mains * space.n <= HUGE
+        at = problem.null.score_vectors(state, columns if whole else columns[:1])
+        if outside.pairs:
+            leaders = leading_pairs(
+                self._candidates, at.vectors[0], at.weights, self._keep, problem.job
+            )
+        else:
+            every = self._candidates.columns
+            scores = score_tests(every, at, problem.job) if model else problem.marginal
+            leaders = self._leading_mains(block_tests(every, at, scores, every.starts), state.noise)
+        outside.passes[model] = whole
+        outside.best_gain = min(outside.best_gain, leaders.threshold)
+        self.store.add(np.sort(leaders.terms))
+
+    def _leading_mains(self, gains: Floats, noise: float) -> Leaders:
+        mains = self._candidates.mains
+        leaders = NO_LEADERS.merged(Leaders(mains, gains[mains]), self._keep)
+        if self._discounts is None:
+            return leaders
+        cheap = Leaders(mains, gains[mains] + noise * self._discounts)
+        return leaders._replace(
+            terms=np.union1d(leaders.terms, NO_LEADERS.merged(cheap, self._keep).terms)
+        )
