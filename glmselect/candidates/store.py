@@ -23,7 +23,8 @@ class TermStore:
     def __init__(self, candidates: Candidates) -> None:
         self.candidates = candidates
         self.design = Design(np.ones((1, candidates.columns.n_rows)), np.empty((0, 2), np.int64))
-        self._row_of = {-1: 0}
+        self._room: Floats = self.design.rows
+        self._row_of, self._largest_in_row = {-1: 0}, np.ones(1)
         self._start_of: dict[int, int] = {}
         self._width_of: dict[int, int] = {}  # only of terms with more than one column
         self.terms: Ints = np.empty(0, np.int64)
@@ -56,12 +57,10 @@ class TermStore:
         widths, first, second = self.candidates.columns.layout(*self.candidates.split(terms))
         starts = len(self.design.factors) + np.cumsum(widths) - widths
         new_rows, factors = self._rows_for(first, second)
-        rows = [self.design.rows, *new_rows]
-        room = aligned((sum(map(len, rows)), rows[0].shape[1]), np.float64)
-        self.design = Design(
-            np.concatenate(rows, out=room), np.concatenate([self.design.factors, factors])
-        )
-        largest = np.abs(self.design.rows).max(axis=1)[factors].prod(axis=1)
+        for rows in new_rows:
+            self._append(rows)
+        self.design = self.design._replace(factors=np.concatenate([self.design.factors, factors]))
+        largest = self._largest_in_row[factors].prod(axis=1)
         self._start_of.update(zip(terms.tolist(), starts.tolist()))
         self._width_of.update(zip(terms[widths > 1].tolist(), widths[widths > 1].tolist()))
         self.largest = np.concatenate([self.largest, largest])
@@ -69,6 +68,20 @@ class TermStore:
         self.starts = np.concatenate([self.starts, starts])
         self.widths = np.concatenate([self.widths, widths])
         vars(self).pop("wide", None)
+
+    def _append(self, rows: Floats) -> None:
+        """Spare room saves copying. It takes no memory until it is used."""
+        count, total = len(self.design.rows), len(self.design.rows) + len(rows)
+        if total > len(self._room):
+            self._room = aligned((3 * total, rows.shape[1]), np.float64)
+            self._room[:count] = self.design.rows
+        self._room[count:total] = rows
+        self.design = self.design._replace(rows=self._room[:total])
+        largest = np.maximum(rows.max(axis=1), -rows.min(axis=1))
+        self._largest_in_row = np.concatenate([self._largest_in_row, largest])
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_room": self.design.rows}
 
     def _rows_for(self, first: Ints, second: Ints) -> tuple[list[Floats], Ints]:
         """The further rows that these products need, and the two rows that make each product."""

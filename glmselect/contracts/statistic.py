@@ -71,7 +71,7 @@ class Models(Protocol):
         """The number of candidate terms."""
 
     def greedy(self) -> Iterator[Fits]:
-        """Ever larger models, each adding the term with the best score test to the one before."""
+        """Ever larger models, each adding the term whose score test most exceeds chance."""
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,10 @@ from glmselect.contracts.family import Family
 from glmselect.contracts.parametric import ParametricFamily
 from glmselect.models.outcome import Outcome
 from glmselect.models.parameters import NO_PARAMETERS, OwnParameters, estimate_parameters
+from glmselect.numerics.boundary import fit_on_boundary, rows_on_boundary
 from glmselect.numerics.irls import Regression, State
 from glmselect.numerics.linear import Basis, inverse_root
-from glmselect.numerics.separation import rows_on_boundary, runaway_directions, with_firth
+from glmselect.numerics.separation import runaway_directions, with_firth
 
 TALL = 100_000  # rows
 
@@ -136,13 +137,29 @@ def estimate(
     runaway = runaway_directions(plain, information)
     result = Estimation(outcome, columns, basis, plain, plain, state, information, runaway)
     # A weight that grows without limit makes the others look as if they had vanished.
-    if (len(runaway) or not state.converged) and (edge := rows_on_boundary(plain, state)).any():
-        return replace(result, runaway=runaway[:0], on_boundary=int(edge.sum()))
+    if (len(runaway) or not state.converged) and rows_on_boundary(plain, state).any():
+        return _on_boundary(result)
     if not (firth or len(runaway)):
         return result
     penalised = with_firth(plain)
     information = _information(plain, plain.state_at(penalised.base_fit.coef))
     return replace(result, maximised=penalised, state=penalised.base_fit, information=information)
+
+
+def _on_boundary(stalled: Estimation) -> Estimation:
+    state = fit_on_boundary(stalled.plain)
+    plain = stalled.plain.fitted_at(state)
+    # Fisher's weights are infinite on the boundary, which would make errors vanish.
+    squared_scores = state.score**2 / plain.weights
+    return replace(
+        stalled,
+        plain=plain,
+        maximised=plain,
+        state=state,
+        information=plain.weighted_gram(squared_scores),
+        runaway=stalled.runaway[:0],
+        on_boundary=int(rows_on_boundary(plain, state).sum()),
+    )
 
 
 def _information(regression: Regression, state: State) -> Floats:

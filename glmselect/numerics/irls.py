@@ -54,6 +54,8 @@ class State(NamedTuple):
     weight: Floats
     converged: bool = True
     warm_start: Floats | None = None
+    #: Minus each row's second derivative, if that differs from its weight and is known.
+    curvature: Floats | None = None
 
     @property
     def noise(self) -> float:
@@ -91,6 +93,12 @@ class Regression:
             start = self.base @ level / len(level)
         coef, _, converged = self.fit(NO_DESIGN, NO_COLUMNS, start[None].copy(), self.tolerance)
         return self.state_at(coef[0])._replace(converged=bool(converged[0]))
+
+    def fitted_at(self, state: State) -> "Regression":
+        """The same regression, with a base fit that was found some other way."""
+        regression = replace(self, guess=state.coef)
+        vars(regression)["base_fit"] = state
+        return regression
 
     def _fit_of_sample(self) -> Floats | None:
         """On tall data, the fit of a sample of the rows saves most of the passes over them all."""
@@ -174,13 +182,16 @@ class Regression:
             return self.state_of(eta, coef)
 
     def state_of(self, eta: Floats, coef: Floats, warm_start: Floats | None = None) -> State:
+        prior, curvature = self.weights, None
         if self.family.coupled:
-            loglik, score, weight, _, warm_start = self.family.expand(self.y, eta[None], warm_start)
+            expansion = self.family.expand(self.y, eta[None], warm_start)
+            (loglik, score, weight), warm_start = expansion[:3], expansion.warm_start
+            if expansion.curvature is not None:
+                curvature = expansion.curvature[0] * prior
         else:
             loglik, score, weight = self._evaluate(eta[None])
-        prior = self.weights
-        total = float(loglik[0] @ prior)
-        return State(coef, total, eta, score[0] * prior, weight[0] * prior, True, warm_start)
+        total, score, weight = float(loglik[0] @ prior), score[0] * prior, weight[0] * prior
+        return State(coef, total, eta, score, weight, True, warm_start, curvature)
 
     def _grams(self, expansion: Expansion, design: Design, columns: Ints) -> Floats:
         """Each model's information under a coupled likelihood."""

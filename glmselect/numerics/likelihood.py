@@ -29,6 +29,8 @@ class Expansion(NamedTuple):
     information: Callable[[Floats], Floats]
     #: Models x anything, which comes back as `warm_start` when eta has moved a little.
     warm_start: Floats | None = None
+    #: Minus each row's second derivative, if that differs from its weight and is known.
+    curvature: Floats | None = None
 
 
 class Likelihood(Protocol):
@@ -107,4 +109,5 @@ class OnRows:
             return on_all_rows(inner.information(columns.take(self.rows, axis=-1)))
 
         loglik, score, weight = map(on_all_rows, inner[:3])
-        return Expansion(loglik, score, weight, information, inner.warm_start)
+        curvature = None if inner.curvature is None else on_all_rows(inner.curvature)
+        return Expansion(loglik, score, weight, information, inner.warm_start, curvature)

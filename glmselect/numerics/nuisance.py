@@ -43,9 +43,13 @@ class Maximum(NamedTuple):
     values: Floats
     #: The inverse of their information at a fixed eta, and 0 for one that stopped at a limit.
     covariance: Floats
-    #: Whether each is at a limit, or on its way to infinity.
-    on_boundary: Flags
+    #: Whether each is on its way to infinity, where the likelihood is flat.
+    runaway: Flags
     at: Derivatives
+
+    @property
+    def on_boundary(self) -> Flags:
+        return self.runaway | (np.einsum("mii->mi", self.covariance) == 0)
 
     def expansion(self, weights: Floats) -> Expansion:
         at = self.at
@@ -55,9 +59,8 @@ class Maximum(NamedTuple):
             return at.curvature[:, None] * columns - moves @ at.cross
 
         # Where the likelihood is flat, Newton's method could not find its way back.
-        flat = np.einsum("mii->mi", at.information) < FLAT * weights.mean()
-        warm_start = np.where(flat, np.nan, self.values)
-        return Expansion(at.loglik, at.score, at.weight, information, warm_start)
+        warm_start = np.where(self.runaway, np.nan, self.values)
+        return Expansion(at.loglik, at.score, at.weight, information, warm_start, at.curvature)
 
 
 def maximise(
@@ -96,10 +99,9 @@ def maximise(
         loglik=at.loglik + last_gain[:, None] / weights.sum(),
         score=at.score - np.einsum("mi,min->mn", step, at.cross),
     )
-    variances = np.einsum("mii->mi", covariance)
     unlimited = ~np.isfinite(limits).all(axis=0)
-    on_boundary = (variances == 0) | (unlimited & (variances * FLAT * unit > 1))
-    return Maximum(values, covariance, on_boundary, at)
+    runaway = unlimited & (np.einsum("mii->mi", covariance) * FLAT * unit > 1)
+    return Maximum(values, covariance, runaway, at)
 
 
 def _newton_step(

@@ -90,12 +90,13 @@ class Screen:
     def __init__(
         self,
         coef: Floats,
+        weight: Floats,
         information: Floats,
         products: Floats,
         starts: Ints,
         wide: Sequence[tuple[WideBlocks, Floats]],
     ) -> None:
-        self._coef, self._starts = coef, starts
+        self._coef, self._weight, self._starts = coef, weight, starts
         self._root = inverse_root(information)
         self._explained = self._root @ products[2:]
         self._score = products[1]
@@ -112,6 +113,12 @@ class Screen:
             joint = joint_gains(self._score[blocks.columns], variance, squares, ALIASED)
             self.gains[blocks.places] = np.where(self.gains[blocks.places] < 0, -1.0, joint)
 
+    @property
+    def separated(self) -> bool:
+        """Whether the model fits so many rows perfectly that most have no weight left."""
+        weight = self._weight
+        return bool(np.count_nonzero(weight < 1e-6 * weight.max()) > len(weight) / 2)
+
     def shifts(self, largest: Floats) -> Floats:
         """How far one Newton step for each block could move a row, given its columns' extremes."""
         shifts = np.abs(self._score) / self._variance * largest
@@ -119,8 +126,10 @@ class Screen:
 
     def one_step(self, column: int) -> Floats:
         """The coefficients after one Newton step, with this column added last."""
-        added = self._score[column] / self._variance[column]
-        return np.append(self._coef - added * self._explained[:, column] @ self._root, added)
+        coef = np.empty(len(self._coef) + 1)
+        coef[-1] = added = self._score.item(column) / self._variance.item(column)
+        coef[:-1] = self._coef - added * (self._explained[:, column] @ self._root)
+        return coef
 
     def swaps(self, widths: Sequence[int]) -> Swaps:
         """Each block in place of each of the model's last terms, which have these widths."""

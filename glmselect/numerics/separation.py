@@ -1,11 +1,11 @@
-"""Fits with no ordinary maximum: separation, Firth's estimates, and the edge of a link's range."""
+"""Separation: finding the estimates that are infinite, and Firth's finite ones in their place."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from glmselect.arrays import Flags, Floats
-from glmselect.numerics.irls import Regression, State
+from glmselect.arrays import Floats
+from glmselect.numerics.irls import Regression
 from glmselect.numerics.likelihood import Expansion, Likelihood, RowTerms
 from glmselect.numerics.linear import inverse_root
 
@@ -13,16 +13,6 @@ NUDGE = 1e-5  # of the predictor, for the slope of the weights
 NUDGES = np.array([[0.0], [NUDGE], [-NUDGE]])
 #: Firth's fit converges only linearly. This leaves some 0.00002 of a standard error.
 TOLERANCE = 1e-10
-
-
-def rows_on_boundary(regression: Regression, state: State) -> Flags:
-    """The rows whose mean is at the edge of its range, as a risk of 1 is under a log link."""
-    if not regression.family.rowwise:
-        return np.zeros(len(state.eta), bool)
-    step = NUDGE * np.abs(state.eta).max()
-    with np.errstate(all="ignore"):
-        nearby = regression.family.evaluate(regression.y, state.eta + np.array([[step], [-step]]))
-    return np.asarray(~np.isfinite(nearby[0]).all(axis=0))
 
 
 def runaway_directions(regression: Regression, information: Floats) -> Floats:

@@ -18,7 +18,7 @@ def criteria_along(
 ) -> tuple[Floats, tuple[str, ...]]:
     """The criterion of each lambda's variables, refitted without shrinkage, and all the notes."""
     selector = Selector(problem, registry().resolve(Statistic, None), structure)
-    objective = selector.objective(penalty, seed=seed)
+    objective = selector.objective(selector.calibrate(penalty, seed), seed=seed)
     first = problem.candidates.originals
     effects = np.array(
         [first.get(e, e) for e in problem.candidates.columns.owners[solved.columns].tolist()]

@@ -75,7 +75,15 @@ class Comparison(Result):
     @property
     def notes(self) -> tuple[str, ...]:
         first, *rest = (each.notes for each in self.selections)
-        return tuple(note for note in first if all(note in other for other in rest))
+        notes = [note for note in first if all(note in other for other in rest)]
+        for each in self.selections:
+            limit, space = each.settings["max_terms"], each.space
+            if len(each.terms) == limit < space.mains + space.pairs:
+                notes.append(
+                    f"Under {each.settings['penalty']} a model stopped at its limit of {limit} "
+                    "terms, which `max_terms` sets."
+                )
+        return tuple(dict.fromkeys(notes))
 
     def sections(self) -> Iterator[Section]:
         yield f"Selections for {self.selections[0].response}"

@@ -93,7 +93,7 @@ class CountCosts(Costs):
             kinds = self._kinds = _Kinds(self._sizes_added())
         mains, pairs, columns = self._size(model)
         by_kind = [self._cost((mains + m, pairs + p, columns + c)) for m, p, c in kinds.sizes]
-        costs = np.array(by_kind)[kinds.places]
+        costs = np.array(by_kind).take(kinds.places)
         if not self.is_even:
             costs -= self._discounts(model).sum() + self._discounts(self._store.terms)
             for row in () if parents is None else parents:

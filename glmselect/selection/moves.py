@@ -16,6 +16,8 @@ from glmselect.selection.working_set import WorkingSet
 #: Where a term's Wald test misses its likelihood ratio by more than this share of it, plus 2, the
 #: likelihood is far from quadratic. Swaps for that term are then screened at a fit without it.
 WALD_ERROR = 0.4
+#: Under separation, moves whose expected gains differ by less than this share are taken for one.
+SAME = 1e-4
 
 
 def with_terms(model: Model, *terms: int) -> Model:
@@ -57,6 +59,10 @@ class Moves:
         if not len(expected):
             return []
         terms, hierarchy = self._store.terms, self._limits.hierarchy
+        if wanted.best == 1 and not (wanted.margin or hierarchy or self._least_squares):
+            screen = self._screen(model)
+            if screen.separated:
+                _keep_one_of_each(expected, bounds, screen.gains)
 
         def larger(place: int) -> Model:
             term = terms.item(place)
@@ -126,13 +132,13 @@ class Moves:
         screen, store, drop = self._screen(model), self._store, self._fitter.drop(model)
         criteria = self._addition_costs(model) - measure.from_drop(screen.gains + drop)
         criteria[screen.gains < 0] = np.inf
-        if criteria.min(initial=np.inf) == np.inf:
+        place = int(criteria.argmin()) if len(criteria) else None
+        if place is None or criteria.item(place) == np.inf:
             return None
-        place = int(criteria.argmin())
         term = store.terms.item(place)
         at = bisect_left(model, term)
         larger = (*model[:at], term, *model[at:])
-        if store.widths[place] == 1:
+        if store.widths.item(place) == 1:
             coef = screen.one_step(store.starts.item(place))
             at = len(self._fitter.base.coef) + store.width(model[:at])
             coef[at], coef[at + 1 :] = coef[-1], coef[at:-1].copy()
@@ -194,3 +200,11 @@ class Moves:
         drops += drop
         np.minimum(drops, self._largest_drop, out=drops)
         return costs - self._criteria.gains.measure.from_drop(drops)
+
+
+def _keep_one_of_each(expected: Floats, bounds: Floats, gains: Floats) -> None:
+    """Few rows are still in play, and in those many moves are the same. Rule out the repeats."""
+    places = np.flatnonzero(bounds < expected.min())
+    places = places[np.argsort(expected[places], kind="stable")]
+    repeats = places[np.diff(expected[places], prepend=-np.inf) < SAME * gains[places]]
+    expected[repeats] = bounds[repeats] = np.inf

@@ -17,9 +17,9 @@ class Screener:
         self._screens: dict[Model, Screen] = {}
 
     def at(self, model: Model) -> Screen:
-        self.fitter.drop(model)  # this stores its terms
         screen = self._screens.get(model)
         if screen is None or len(screen.gains) != len(self._store):
+            self.fitter.drop(model)  # this stores its terms
             if len(self._screens) * len(self._store) > CACHE // 2:
                 del self._screens[next(iter(self._screens))]
             screen = self._screens[model] = self._screen(model)
@@ -30,8 +30,8 @@ class Screener:
         columns, state = self.fitter.state(model)
         weighted = columns * state.weight
         products = column_products(self._store.design, state.weight, state.score[None], weighted)
-        wide = self._squares(state.weight)
-        return Screen(state.coef, weighted @ columns.T, products, self._store.starts, wide)
+        gram, wide = weighted @ columns.T, self._squares(state.weight)
+        return Screen(state.coef, state.weight, gram, products, self._store.starts, wide)
 
     def _squares(self, weight: Floats) -> list[tuple[WideBlocks, Floats]]:
         store = self._store
@@ -68,7 +68,7 @@ class LeastSquaresScreener(Screener):
         products[1] -= change @ products[2:]
         gram = np.empty((len(coef), len(coef)))  # only its lower triangle is read
         gram[:first, :first], gram[first:] = self._base_gram, products[2:, indices].T
-        return Screen(coef, gram, products, self._store.starts, self._wide)
+        return Screen(coef, base.weight, gram, products, self._store.starts, self._wide)
 
 
 def screener_for(fitter: Fitter) -> Screener:

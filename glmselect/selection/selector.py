@@ -44,11 +44,14 @@ class Selector:
         self._working_set = WorkingSet(self.problem)
         self.gains = Gains(statistic, self._working_set)
 
+    def calibrate(self, penalty: Penalty, seed: int) -> Penalty:
+        """The penalty for this data, which `objective` and `run` take."""
+        return penalty.calibrated(self.problem.space, partial(self._permute, seed))
+
     def objective(
         self, penalty: Penalty, max_terms: int | None = None, hierarchy: bool = False, seed: int = 0
     ) -> Objective:
         limits = Limits.of(self.problem, max_terms, hierarchy)
-        penalty = penalty.calibrated(self.problem.space, partial(self._permute, seed))
         return Objective(self._working_set, self.gains, penalty, limits, seed)
 
     def run(

@@ -13,7 +13,9 @@ from glmselect.arrays import Floats
 from glmselect.contracts.search import TIE, Model
 from glmselect.selection.criteria import Criteria
 
-#: The share by which a fit may gain more than its score test, for each unit that it moves a row.
+#: A fit may gain more than its score test by this share, as the other coefficients move too,
+LEAST_EXCESS = 0.05
+#: and by this much more for each unit that it shifts a row's eta.
 EXCESS = 0.3
 #: The most times its score test that a fit is taken to gain.
 MOST_EXCESS = 2.5
@@ -25,7 +27,7 @@ def excess_ratio(shifts: Floats) -> Floats:
 
     The score test takes the likelihood to be quadratic, which holds less well the further it goes.
     """
-    return np.minimum(1 + EXCESS * shifts, MOST_EXCESS)
+    return np.minimum(1 + LEAST_EXCESS + EXCESS * shifts, MOST_EXCESS)
 
 
 class Wanted(NamedTuple):

@@ -100,6 +100,10 @@ class WorkingSet:
             gains = self.screen(model).gains
             if gains.max(initial=0.0) <= 0:
                 return
+            # Each further column of a wide term gains about one dispersion by chance alone.
+            if not self.store.narrow:
+                chance = self.fitter.state(model)[1].noise * (self.store.widths - 1)
+                gains = np.where(gains > 0, (gains - chance) / np.sqrt(self.store.widths), -np.inf)
             larger = tuple(sorted((*model, int(self.store.terms[gains.argmax()]))))
             yield self.fitter.fit([larger], model)
             model = larger

@@ -136,7 +136,8 @@ class Trial:
             runs = [
                 selector.run(penalty, search, self.max_terms, self.hierarchy, seed)
                 for selector in selectors
-                for penalty, search in product(self.penalties, self.searches)
+                for penalty in [selector.calibrate(each, seed) for each in self.penalties]
+                for search in self.searches
             ]
             yield from self._answers(runs, new)
             for method in self.shrinkages:

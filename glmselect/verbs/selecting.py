@@ -7,7 +7,7 @@ from os import PathLike
 from typing import Any, Unpack
 
 from glmselect.candidates.choosing import Names
-from glmselect.contracts.penalty import Penalty, Size
+from glmselect.contracts.penalty import Penalty, Size, Space
 from glmselect.contracts.search import Search
 from glmselect.contracts.statistic import Statistic
 from glmselect.errors import InputError
@@ -15,15 +15,14 @@ from glmselect.host.loading import as_dataset
 from glmselect.host.registry import registry
 from glmselect.job import Job
 from glmselect.models.posing import Question, describe, pose
-from glmselect.models.problem import Problem
 from glmselect.models.safeguards import Structure
 from glmselect.progress import ProgressOption
 from glmselect.results.report import Report
 from glmselect.results.selection import Selection
 from glmselect.results.tables import Comparison
-from glmselect.selection.selector import Selector
+from glmselect.selection.selector import Run, Selector
 
-#: A penalty under which more noise terms than this are expected is not compared unasked.
+#: A penalty is swamped if more noise terms than this are expected to pay it.
 MOST_NOISE = 20
 
 
@@ -80,13 +79,13 @@ def compare(
         data: A Dataset, a path, a polars or pandas frame, or a 2-D array.
         response: A column name, or a vector.
         statistics: Names or instances.
-        penalties: Names or instances. By default "mbic", "mbic2" and "bic", less any that is so
-            light for this many candidates that it would select little but noise.
+        penalties: Names or instances. By default "mbic", "mbic2" and "bic".
         searches: Names or instances.
         interactions: Whether every pair of candidates is a candidate too.
         interact_with: Covariates whose products with each candidate are candidates too.
         hierarchy: Whether a pair needs both its main effects.
         max_terms: The largest model. By default a quarter of the rows, between 5 and 100.
+            Beside others, a penalty that noise swamps stops 20 terms past their largest model.
         priors: Prior weights by name, such as {"rs12": 20}. The other candidates have 1.
         window: How far from a locus a marker may be and count as it: by default 10 cM or 1 Mb.
         structure: Whether to allow for relatives and ancestry with a mixed model. "auto" does so
@@ -114,30 +113,47 @@ def compare(
     with Job(progress, n_jobs, client, checkpoint) as job:
         pairs: dict[str, Any] = {"interactions": interactions, "interact_with": interact_with}
         problem = pose(as_dataset(data), response, job, priors=priors, **pairs, **question)
-        if penalties is None:
-            costs, problem = _without_swamped(costs, problem)
         problem.candidates.check_cost(max_hours)
         for statistic in measures:
             selector = Selector(problem, statistic, structure)
-            for penalty, search in product(costs, walks):
-                run = selector.run(penalty, search, max_terms, hierarchy, seed)
+            calibrated = [selector.calibrate(penalty, seed) for penalty in costs]
+            for run in _run_all(selector, calibrated, walks, max_terms, hierarchy, seed):
                 limits = {"hierarchy": hierarchy, "max_terms": run.objective.max_terms}
                 settings = describe({**question, **pairs, **limits, **others})
                 selections.append(Selection.of(Report(run, window), **settings))
     return Comparison(tuple(selections))
 
 
-def _without_swamped(penalties: list[Penalty], problem: Problem) -> tuple[list[Penalty], Problem]:
-    """The first penalty and those that noise would not swamp, with a note on each of the others."""
-    space, kept = problem.space, penalties[:1]
-    for penalty in penalties[1:]:
-        kinds = (space.mains, Size(1, 0, 1)), (space.pairs, Size(0, 1, 1))
-        noise = sum(count * erfc(sqrt(penalty.cost(size, space) / 2)) for count, size in kinds)
-        if noise <= MOST_NOISE:
-            kept.append(penalty)
-        else:
-            problem = problem.with_remark(
-                f"The penalty {penalty} is left out, as about {noise:,.0f} of these candidates "
-                "would pay it by chance. To run it all the same, name it in `penalties`."
-            )
-    return kept, problem
+def _run_all(
+    selector: Selector,
+    penalties: list[Penalty],
+    searches: list[Search],
+    max_terms: int | None,
+    hierarchy: bool,
+    seed: int,
+) -> list[Run]:
+    """Every penalty with every search.
+
+    A penalty that is swamped by noise would go on adding terms, at great cost and to no purpose.
+    Unless `max_terms` is given, it stops a little past the largest model of the others.
+    """
+    combinations = dict(enumerate(product(penalties, searches)))
+    space, runs = selector.problem.space, {}
+    for place, (penalty, search) in combinations.items():
+        if len(penalties) == 1 or _expected_noise(penalty, space) <= MOST_NOISE:
+            runs[place] = selector.run(penalty, search, max_terms, hierarchy, seed)
+    if max_terms is None and runs:
+        max_terms = max(
+            min(len(r.model) + MOST_NOISE, r.objective.max_terms) for r in runs.values()
+        )
+    for place, (penalty, search) in combinations.items():
+        if place not in runs:
+            runs[place] = selector.run(penalty, search, max_terms, hierarchy, seed)
+    return [runs[place] for place in combinations]
+
+
+def _expected_noise(penalty: Penalty, space: Space) -> float:
+    """How many candidates would pay their cost by chance alone."""
+    kinds = (space.mains, Size(1, 0, 1)), (space.pairs, Size(0, 1, 1))
+    costs = ((count, max(penalty.cost(size, space), 0.0)) for count, size in kinds if count)
+    return sum(count * erfc(sqrt(cost / 2)) for count, cost in costs)

@@ -102,12 +102,15 @@ def _in_dispersions(models: Models) -> Callable[[Floats], Floats]:
     """
     data = models.regression
     drops, gains, left = [0.0], [0.0], _dispersion(data)
+    columns = 0
     for fit in models.greedy():
+        width, columns = fit.indices.shape[1] - columns, fit.indices.shape[1]
         step = fit.drop.item() - drops[-1]
-        after = min(_dispersion(data, fit.eta[0], fit.indices.shape[1]), left)
+        after = min(_dispersion(data, fit.eta[0], columns), left)
         # The logarithmic mean, as if the dispersion fell in a straight line.
         mean = (left - after) / np.log(left / after) if after < left * (1 - 1e-9) else left
-        if step / mean < PILOT_GAIN or len(drops) > PILOT_TERMS:
+        beyond_chance = (step / mean - (width - 1)) / np.sqrt(width)
+        if beyond_chance < PILOT_GAIN or len(drops) > PILOT_TERMS:
             break
         drops.append(drops[-1] + step)
         gains.append(gains[-1] + step / mean)

@@ -114,7 +114,7 @@ class Statsmodels(Family):
         return loglik, (y - mean) * slope / variance, slope * slope / variance
 
     def log_likelihood(self, y: Floats, eta: Floats, weights: Floats) -> float:
-        if self.proportions:
+        if self.distribution == "Binomial":
             return binomial_loglik(y, weights, self.deviances(y, eta))
         family, mean, scale = self._family, self.mean(eta), 1.0
         if self.has_scale:
