@@ -1,4 +1,4 @@
-"""Find the few variables, and pairs of them, that affect a binary, count or continuous outcome."""
+"""Find the few variables, and pairs of them, that affect an outcome."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from glmselect.widgets import explore_design as explore_design
     from glmselect.widgets import explore_shrinkage as explore_shrinkage
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Everything loads on first use, so that importing the package is quick.
 _MODULES = {

@@ -1,5 +1,6 @@
 """The manual's examples run, page by page, beside files with the names that it uses."""
 
+import json
 import re
 import shlex
 import shutil
@@ -21,6 +22,9 @@ EXAMPLES = {
     page.name: re.findall(r"```(python|sh)\n(.*?)```", page.read_text("utf-8"), re.S)
     for page in PAGES
 }
+#: Programs that follow an earlier release's manual must keep working. Never rewrite these.
+RELEASED = json.loads((ROOT / "tests" / "saved" / "1" / "manual.json").read_text("utf-8"))
+EXAMPLES |= {f"0.1.0-{page}": blocks for page, blocks in RELEASED.items()}
 
 
 @pytest.fixture
@@ -45,6 +49,13 @@ def folder(tmp_path, monkeypatch):
     pl.DataFrame({"default": default, "balance": balance, "student": student}).write_csv(
         "cards.csv"
     )
+    patients = {
+        "days": rng.exponential(300, 200).round(),
+        "outcome": rng.choice(["died", "moved", "alive"], 200),
+        "age": rng.normal(60, 9, 200),
+        "stage": rng.choice(["I", "II", "III"], 200),
+    }
+    pl.DataFrame(patients).write_csv("patients.csv")
 
 
 @pytest.mark.parametrize("page", [name for name, blocks in EXAMPLES.items() if blocks])

@@ -117,10 +117,17 @@ def test_parquet_whitespace_and_sheets(tmp_path):
         gs.read(tmp_path / "t.xlsx")
 
 
-def test_every_shared_file_opens():
+#: Multi-parent crosses, inbred lines with heterozygous calls, and VCF.
+NOT_READ = {"DOex.zip", "magic.zip", "recla.zip", "fourway.csv", "bxd.zip", "LCT.vcf.gz"}
+
+
+def test_every_shared_file_opens_or_is_refused():
     companions = {"mice.bed": "mice.pheno", "listeria_gen.csv": "listeria_phe.csv"}
     for path in shared("").rglob("*"):
-        if path.is_file() and path.suffix not in (".md", ".json"):
+        if path.name in NOT_READ:
+            with pytest.raises(gs.InputError):
+                gs.read(path)
+        elif path.is_file() and path.suffix not in (".md", ".json"):
             traits = path.with_name(companions[path.name]) if path.name in companions else None
             assert gs.read(path, traits=traits).n_rows, path
 

@@ -10,15 +10,15 @@ from glmselect.plugin import Expansion, Family, Flags, Floats, Ints, RowTerms, k
 
 
 class RiskSets(NamedTuple):
-    """The rows from the latest time to the earliest, in runs that each end with tied events.
+    """The rows from the latest time to the earliest, with a time's events after its censored rows.
 
-    Those at risk at an event are the rows of its run and of all the runs before.
+    Those at risk at an event are then all the rows up to its last tie. Arrays are in that order.
     """
 
     order: Ints
-    #: For each run: where it begins, where its events do, and where it ends.
-    runs: Ints
     weights: Floats
+    #: Where the events of each time begin and end.
+    ties: Ints
 
     @classmethod
     def of(cls, y: Floats, weights: Floats) -> "RiskSets":
@@ -27,8 +27,9 @@ class RiskSets(NamedTuple):
         times = y[order[events], 0]
         firsts = events[np.diff(times, prepend=np.inf) != 0]
         ends = events[np.diff(times, append=-np.inf) != 0] + 1
-        runs = np.column_stack([np.append(0, ends)[:-1], firsts, ends])
-        return cls(order, runs, np.array(weights, float))
+        ties = np.column_stack([firsts, ends])
+        # Unsigned indices save numba a test for negative ones.
+        return cls(order.astype(np.uint32), weights[order], ties.astype(np.uint32))
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,8 @@ class Cox(Family):
     def expand(self, y: Floats, eta: Floats, warm_start: Floats | None = None) -> Expansion:
         sets = self._risk_sets or RiskSets.of(y, np.ones(len(y)))
         shifted = eta - eta.max(axis=1, keepdims=True)
-        risk, loglik, expected = np.exp(shifted), np.zeros(eta.shape), np.zeros(eta.shape)
-        sums = np.empty((len(eta), len(sets.runs), 5))
+        risk, loglik, expected = np.exp(shifted), np.zeros(eta.shape), np.empty(eta.shape)
+        sums = np.empty((len(eta), len(sets.ties), 3))
         _partial_likelihood(*sets, shifted, risk, loglik, expected, sums)
 
         def information(columns: Floats) -> Floats:
@@ -96,8 +97,8 @@ class Cox(Family):
 @kernel
 def _partial_likelihood(
     order: Ints,
-    runs: Ints,
     weights: Floats,
+    ties: Ints,
     eta: Floats,
     risk: Floats,
     loglik: Floats,
@@ -107,72 +108,68 @@ def _partial_likelihood(
     """Each row's share of the log-likelihood, and its expected number of events.
 
     Efron lets the k-th of d tied events face a risk S, in which those d count for 1 - k / d each.
-    With f = k / d, `sums` gets the weighted totals of 1 / S, f / S, 1 / S^2, f / S^2 and f^2 / S^2.
+    With f = k / d, `sums` gets each time's weighted totals of 1 / S^2, f / S^2 and f^2 / S^2.
     """
+    at_risk, steps, spared = np.empty(len(order)), np.empty(len(order)), np.empty(len(order))
     for model in range(len(eta)):
-        r, at_risk = risk[model], 0.0
-        for run in range(len(runs)):
-            start, first, end = runs[run]
-            tied = mean_weight = logs = s0 = s1 = t0 = t1 = t2 = 0.0
-            for i in order[start:first]:
-                at_risk += weights[i] * r[i]
-            for i in order[first:end]:
-                tied += weights[i] * r[i]
-                mean_weight += weights[i] / (end - first)
-            at_risk += tied
-            for k in range(end - first):
-                f = k / (end - first)
-                inverse = 1 / (at_risk - f * tied)
+        r, total = risk[model], 0.0
+        for place in range(len(order)):
+            total += weights[place] * r[order[place]]
+            at_risk[place], steps[place], spared[place] = total, 0.0, 0.0
+        for time in range(len(ties)):
+            first, end = ties[time, 0], ties[time, 1]
+            each = 1 / (end - first)
+            tied = mean_weight = logs = f = s0 = s1 = t0 = t1 = t2 = 0.0
+            for place in range(first, end):
+                tied += weights[place] * r[order[place]]
+                mean_weight += weights[place] * each
+            for _ in range(first, end):
+                inverse = 1 / (at_risk[end - 1] - f * tied)
                 logs += np.log(inverse)
                 share = mean_weight * inverse
                 s0, s1 = s0 + share, s1 + f * share
                 share *= inverse
                 t0, t1, t2 = t0 + share, t1 + f * share, t2 + f * f * share
-            total = sums[model, run]
-            total[0], total[1], total[2], total[3], total[4] = s0, s1, t0, t1, t2
-            for i in order[first:end]:
-                loglik[model, i] = eta[model, i] + logs / (end - first)
+                f += each
+            steps[end - 1] = s0
+            sums[model, time, 0], sums[model, time, 1], sums[model, time, 2] = t0, t1, t2
+            for place in range(first, end):
+                loglik[model, order[place]] = eta[model, order[place]] + logs * each
+                spared[place] = s1
         hazard = 0.0
-        for run in range(len(runs) - 1, -1, -1):
-            start, first, end = runs[run]
-            hazard += sums[model, run, 0]
-            for i in order[start:first]:
-                expected[model, i] = r[i] * hazard
-            for i in order[first:end]:
-                expected[model, i] = r[i] * (hazard - sums[model, run, 1])
+        for place in range(len(order) - 1, -1, -1):
+            hazard += steps[place]
+            expected[model, order[place]] = r[order[place]] * (hazard - spared[place])
 
 
 @kernel
 def _subtract_risk_set_means(
     order: Ints,
-    runs: Ints,
     weights: Floats,
+    ties: Ints,
     risk: Floats,
     sums: Floats,
     columns: NDArray[Any],
     out: NDArray[Any],
 ) -> None:
     """Take from each row its expected events times the column's mean in their risk sets."""
-    of_all, of_tied = np.empty(len(runs)), np.empty(len(runs))
+    at_risk, steps, spared = np.empty(len(order)), np.zeros(len(order)), np.zeros(len(order))
     for model in range(len(columns)):
-        r, total = risk[model], sums[model]
+        r, totals = risk[model][order], sums[model]
+        weighted = r * weights
         for column in range(columns.shape[1]):
-            x, z, at_risk = columns[model, column], out[model, column], 0.0
-            for run in range(len(runs)):
-                tied = 0.0
-                for place in range(runs[run, 0], runs[run, 1]):
-                    i = order[place]
-                    at_risk += weights[i] * r[i] * x[i]
-                for place in range(runs[run, 1], runs[run, 2]):
-                    i = order[place]
-                    tied += weights[i] * r[i] * x[i]
-                at_risk += tied
-                of_all[run] = total[run, 2] * at_risk - total[run, 3] * tied
-                of_tied[run] = total[run, 3] * at_risk - total[run, 4] * tied
+            x, z, total = columns[model, column], out[model, column], 0.0
+            for place in range(len(order)):
+                total += weighted[place] * x[order[place]]
+                at_risk[place] = total
+            for time in range(len(ties)):
+                first, end, tied = ties[time, 0], ties[time, 1], 0.0
+                for place in range(first, end):
+                    tied += weighted[place] * x[order[place]]
+                steps[end - 1] = totals[time, 0] * at_risk[end - 1] - totals[time, 1] * tied
+                for place in range(first, end):
+                    spared[place] = totals[time, 1] * at_risk[end - 1] - totals[time, 2] * tied
             mean = 0.0
-            for run in range(len(runs) - 1, -1, -1):
-                mean += of_all[run]
-                for place in range(runs[run, 0], runs[run, 1]):
-                    z[order[place]] -= r[order[place]] * mean
-                for place in range(runs[run, 1], runs[run, 2]):
-                    z[order[place]] -= r[order[place]] * (mean - of_tied[run])
+            for place in range(len(order) - 1, -1, -1):
+                mean += steps[place]
+                z[order[place]] -= r[place] * (mean - spared[place])
