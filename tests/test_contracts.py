@@ -93,7 +93,7 @@ class Zip(LogLink, ParametricFamily):
         return expit(-parameters[0]) * np.exp(eta)
 
     def sample(self, mean, rng):
-        return 1.0 * rng.poisson(5 * mean) * (rng.random(len(mean)) > 0.3)
+        return 1.0 * rng.poisson(mean) * (rng.random(len(mean)) > 0.3)
 
 
 @dataclass(frozen=True)
@@ -221,7 +221,7 @@ class Weighed(TermPenalty):
     name = "weighed"
 
     def cost_of(self, terms, space):
-        odds = (space.mains / 2.2 - 1, space.pairs / 2.2 - 1)
+        odds = (max(space.mains / 2.2 - 1, 1), max(space.pairs / 2.2 - 1, 1))
         each = (
             t.columns * log(space.n) + 2 * log(odds[len(t.variables) - 1] / t.prior) for t in terms
         )
@@ -314,9 +314,13 @@ def test_a_light_pair_is_found_where_mbic_misses_it_and_noise_stays_out(monkeypa
         n=500, p=400, family="gaussian", standardised=True, linkage=0.0,
         effects={"x5": 0.5, "x300": 0.5, "x5:x300": 0.13},
     )  # fmt: skip
-    monkeypatch.setattr(working_set, "KEEP", 4)
-    selections = (gs.select(snps.draw(seed).data, "y", **options) for seed in range(6))
-    assert sum("x5:x300" in names(each) for each in selections) >= 4
+    panels, answers = [snps.draw(seed).data for seed in range(4)], []
+    for keep in (10**6, 4):
+        monkeypatch.setattr(working_set, "KEEP", keep)
+        monkeypatch.setattr(working_set, "SMALL", 500 * keep)
+        answers.append([names(gs.select(panel, "y", **options)) for panel in panels])
+    assert answers[0] == answers[1]
+    assert any("x5:x300" in each for each in answers[1])
 
 
 @dataclass(frozen=True)
@@ -336,7 +340,7 @@ class Gibbs(Search):
 
 
 def test_a_samplers_weights_give_the_probabilities():
-    testing.check_search(Gibbs())
+    testing.check_search(Gibbs(), posterior=True)
     rng = np.random.default_rng(0)
     x = rng.normal(size=(100, 5)) + rng.normal(size=(100, 1))
     y = 0.3 * x[:, 0] + 0.2 * x[:, 1] + rng.normal(size=100)

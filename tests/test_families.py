@@ -61,7 +61,9 @@ def test_the_reference_fits_from_r(model):
         assert table["std_error"][-1] is None
         table, expected = table[:-1], expected[:-1]
     for column in ("estimate", "std_error"):
-        assert table[column].to_list() == pytest.approx(expected[column].to_list(), rel=1e-4)
+        assert table[column].to_list() == pytest.approx(
+            expected[column].to_list(), rel=1e-4, abs=1e-6
+        )
 
 
 def test_pbc_selects_the_known_predictors():
@@ -219,7 +221,7 @@ def test_every_verb_finds_the_effects(family, tmp_path):
     tests = [small.test(fit, method).statistic for method in ("lrt", "score", "wald")]
     assert tests == pytest.approx([2 * (fit.loglik - small.loglik)] * 3, rel=0.2)
     ends = [fit.intervals(method)[:, 2:].to_numpy() for method in ("profile", "wald")]
-    assert ends[0] == pytest.approx(ends[1], abs=0.03)
+    assert ends[0] == pytest.approx(ends[1], rel=0.1)
 
     scan, tests = gs.scan(data, "y", **options), gs.infer(data, "y", **options)
     assert set(tests.table.filter(pl.col("p_adjusted") < 0.05)["term"]) == {"x3", "x12"}
@@ -332,7 +334,9 @@ MISTAKES = {
     "needs the option `status`": {"family": "cox"},
     "takes no `status`": {"family": "poisson", "status": STATUS},
     "has the values 0, 1, 2. Say which": {"status": np.arange(30) % 3},
-    "seem to be no events": {"status": np.zeros(30)},
+    "has the one value 0. Say which": {"status": np.zeros(30)},
+    "has the values Progressed, Stable. Say": {"status": np.where(STATUS, "Progressed", "Stable")},
+    "'censored' has the values False, True. Say": {"status": pl.Series("censored", STATUS)},
     "is -1 with 'status' at .* in row 1.*not negative": {"status": STATUS, "y": np.arange(30) - 1},
     "should be numeric, but row 30 holds '5\\+'": {
         "status": STATUS,

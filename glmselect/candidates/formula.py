@@ -104,6 +104,8 @@ class Formula:
                     "For a survival time, write the formula as 'time ~ a + b', and name the "
                     "column of events with the option `status`."
                 )
+            if re.search(r"(?<![\w.])(strata|cluster|frailty)\(", text):
+                raise InputError(f"The formula {text!r} has strata or clusters, which `fit` lacks.")
             self._right: Any = getattr(parsed, "rhs", ())
             if len(self._left) != 1 or isinstance(self._right, tuple):
                 raise InputError(

@@ -97,6 +97,8 @@ def _read(**options: Any) -> None:
 def _analyse(name: str, **options: Any) -> None:
     files = outputs.take(options, *arguments.read_priors(options), verb=getattr(gs, name))
     data = arguments.read_file(options)
+    if len(options.get("levels", ())) == 1:
+        options["levels"] = [level.strip() for level in options["levels"][0].split(",")]
     if "formula" in options:
         options["response"] = options.pop("formula")
     if count := options.pop("components", 0):

@@ -99,6 +99,22 @@ class ParametricFamily(Family):
             return self.evaluate_at(y, eta, np.empty((0, len(eta), 1)))
         return self.expand(y, eta)[:3]
 
+    def deviances(self, y: Floats, eta: Floats) -> Floats:
+        """Twice what each row would gain from an eta of its own, at the fit's parameters."""
+        own, eta = np.empty((0, 1, 1)), eta[None]
+        if self.coupled:
+            own = as_columns(self.maximise(y, eta).values)
+        fitted, score, weight = self.evaluate_at(y, eta, own)
+        best, steps = fitted, np.full(eta.shape, weight.mean() ** -0.5)
+        with np.errstate(all="ignore"):
+            for _ in range(100):  # each row walks uphill, and halves a step that overshoots
+                trial = eta + np.sign(score) * steps
+                loglik, slope, _ = self.evaluate_at(y, trial, own)
+                better = loglik > best
+                eta, score = np.where(better, trial, eta), np.where(better, slope, score)
+                best, steps = np.where(better, loglik, best), np.where(better, 1.2, 0.5) * steps
+        return 2 * (best - fitted)[0]
+
     def parameters(self, y: Floats, eta: Floats) -> dict[str, float]:
         if self.rowwise:
             return {}

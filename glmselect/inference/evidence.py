@@ -78,7 +78,8 @@ class Evidence:
         fit = null.estimate(self._columns[strong], firth=not (family.quadratic or family.coupled))
         if not fit.state.converged:
             raise InputError("The first fit did not converge. Check the family and any offset.")
-        coef, weight = np.zeros(len(self.chosen)), fit.plain.state_at(fit.state.coef).weight
+        coef = np.zeros(len(self.chosen))
+        weight = null.working_weights(fit.plain.state_at(fit.state.coef))
         coef[strong] = np.nan_to_num(fit.coef[len(fit.coef) - len(strong) :])
         root, unit = np.sqrt(np.maximum(weight, 1e-300)), np.sqrt(weight.mean())
         base = null.decorrelate(null.basis.columns * root)

@@ -18,8 +18,9 @@ EVENTS |= {"dead", "died", "sick", "diseased", "event"}
 NON_EVENTS = {"no", "n", "false", "control", "unaffected", "negative", "neg", "absent", "failure"}
 NON_EVENTS |= {"healthy", "normal", "none"}
 # In a status, a failure is what is waited for.
-ENDINGS = (EVENTS - {"success"}) | {"failure", "failed", "death", "deceased", "relapse", "observed"}
-CENSORINGS = (NON_EVENTS - {"failure"}) | {"censored", "censor", "alive", "living", "survived", "0"}
+ENDINGS = (EVENTS - {"success"}) | {"1", "failure", "failed", "death", "deceased", "relapse"}
+CENSORINGS = (NON_EVENTS - {"failure"}) | {"0", "censored", "censor", "alive", "living", "survived"}
+FLAGS = {"0", "1", "2", "true", "false", "t", "f", "yes", "no", "y", "n"}
 MOST_LEVELS = 50
 
 
@@ -142,23 +143,21 @@ def _binary(column: Column, count: int, family: Family, event: object) -> Coded:
     if column.numeric:
         lowest, highest = int(column.numbers.argmin()), int(column.numbers.argmax())
         labels = {values.spell(used[place]): used[place] for place in (lowest, highest)}
-        levels = _event_last(tuple(labels), event, EVENTS, NON_EVENTS)
+        levels = _event_last(tuple(labels), event)
         at_event = highest if levels == tuple(labels) else lowest
         y = (column.numbers == column.numbers[at_event]).astype(float)
     else:
-        levels = _event_last(column.levels, event, EVENTS, NON_EVENTS)
+        levels = _event_last(column.levels, event)
         y, labels = values.level_numbers(used, levels).copy(), {level: level for level in levels}
     note = f"The event is {name} = {levels[1]} ({int(y.sum()):,} of {len(y):,})."
     return Coded(Response(name, family, tuple(labels[level] for level in levels)), y, [note])
 
 
-def _event_last(
-    levels: tuple[str, ...], event: object, events: set[str], non_events: set[str]
-) -> tuple[str, ...]:
+def _event_last(levels: tuple[str, ...], event: object) -> tuple[str, ...]:
     first, second = (level.casefold() for level in levels)
     if event is None:
         negated = second in (prefix + first for prefix in ("no ", "not ", "non", "non-"))
-        return levels[::-1] if first in events or second in non_events or negated else levels
+        return levels[::-1] if first in EVENTS or second in NON_EVENTS or negated else levels
     return levels[::-1] if _named_level(levels, event) == levels[0] else levels
 
 
@@ -172,23 +171,29 @@ def _named_level(levels: tuple[str, ...], event: object) -> str:
 def _events(column: Column, event: object) -> tuple[Floats, str]:
     """Whether each row's event was seen, and the value of the status that says so."""
     text, levels = values.as_levels(column.used)
+    label: str | None
     if event is not None:
         label = _named_level(levels, event)
-    elif len(levels) > 2:
+    elif (label := _plain_event(column, levels)) is None:
         raise InputError(
-            f"The status {column.name!r} has the values {listing(levels)}. Say which is the event "
-            f"with the option `event`, as in event={levels[-1]!r}. The rest count as censored."
-        )
-    elif len(levels) == 2:
-        label = _event_last(levels, None, ENDINGS, CENSORINGS)[1]
-    elif levels[0].casefold() in {*ENDINGS, "1"}:
-        label = levels[0]
-    else:
-        raise InputError(
-            f"The status {column.name!r} is {levels[0]} in every row, so there seem to be no "
-            "events. If they are all events, say so with the option `event`."
+            f"The status {column.name!r} has the {'values' if len(levels) > 1 else 'one value'} "
+            f"{listing(levels)}. Say which value marks an event with the option `event`. Any other "
+            "counts as censored."
         )
     return (text == label).to_numpy().astype(float), label
+
+
+def _plain_event(column: Column, levels: tuple[str, ...]) -> str | None:
+    """The value that plainly marks an event, if one does. A wrong guess would flip every sign."""
+    words = {level.casefold(): level for level in levels}
+    if len(levels) > 2 or ("cens" in column.name.casefold() and words.keys() <= FLAGS):
+        return None  # in a column named for censoring, either side may be true
+    if len(levels) == 2 and column.numeric:
+        return levels[1]
+    endings, others = words.keys() & ENDINGS, words.keys() - CENSORINGS
+    if len(endings) == 1:
+        return words[endings.pop()]
+    return words[others.pop()] if len(levels) == 2 and len(others) == 1 else None
 
 
 def _ordered(column: Column, family: Family, given: Any) -> Coded:

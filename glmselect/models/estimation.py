@@ -1,14 +1,14 @@
 """One model's coefficients and their uncertainty, allowing for aliasing and separation."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import cast
 
 import numpy as np
 
 from glmselect.arrays import Flags, Floats
 from glmselect.contracts.family import Family
-from glmselect.contracts.parametric import ParametricFamily
+from glmselect.contracts.parametric import ParametricFamily, as_columns
 from glmselect.models.outcome import Outcome
 from glmselect.models.parameters import NO_PARAMETERS, OwnParameters, estimate_parameters
 from glmselect.numerics.boundary import fit_on_boundary, rows_on_boundary
@@ -17,6 +17,7 @@ from glmselect.numerics.linear import Basis, inverse_root
 from glmselect.numerics.separation import runaway_directions, with_firth
 
 TALL = 100_000  # rows
+MOST_ROUNDS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +122,16 @@ class Estimation:
     def fitted(self) -> Floats:
         return self.mean(self.eta)
 
+    @property
+    def unmodelled_dispersion(self) -> float | None:
+        """How much more than its own parameters allow a family's scores vary, if that is clear."""
+        if not (len(self.own.values) and self.family.has_intercept and self.maximised):
+            return None
+        fit, weights = self.plain.base_fit, self.plain.weights
+        excess = fit.score**2 / weights - fit.weight
+        ratio = 1 + excess.sum() / fit.weight.sum()
+        return float(ratio) if ratio > 1.2 and excess.sum() > 2 * np.linalg.norm(excess) else None
+
     @cached_property
     def pearson(self) -> float:
         """Pearson's estimate of the dispersion."""
@@ -141,9 +152,31 @@ def estimate(
         return _on_boundary(result)
     if not (firth or len(runaway)):
         return result
-    penalised = with_firth(plain)
+    penalised = _with_firth(plain)
     information = _information(plain, plain.state_at(penalised.base_fit.coef))
     return replace(result, maximised=penalised, state=penalised.base_fit, information=information)
+
+
+def _with_firth(plain: Regression) -> Regression:
+    """Firth's penalty holds any own parameters fixed, so it is renewed until they have settled."""
+    family, y = plain.family, plain.y
+    if not isinstance(family, ParametricFamily) or family.rowwise:
+        return with_firth(plain)
+    eta = plain.offset + family.start(y, plain.weights) - plain.offset.mean()
+    for _ in range(MOST_ROUNDS):
+        before = eta
+        if not family.has_intercept:
+            eta = eta - np.average(eta, weights=plain.weights)
+        own = as_columns(family.maximise(y, eta[None]).values)
+        penalised = with_firth(plain, partial(_fisher_weights, family, y, own))
+        eta = penalised.base_fit.eta
+        if np.ptp(eta - before) < 1e-3:
+            break
+    return penalised
+
+
+def _fisher_weights(family: ParametricFamily, y: Floats, own: Floats, eta: Floats) -> Floats:
+    return family.evaluate_at(y, eta, own.repeat(len(eta), axis=1))[2]
 
 
 def _on_boundary(stalled: Estimation) -> Estimation:

@@ -6,6 +6,7 @@ import numpy as np
 
 from glmselect.arrays import Floats, Ints
 from glmselect.contracts.inference import Estimates
+from glmselect.contracts.parametric import ParametricFamily
 from glmselect.errors import InputError, unknown
 from glmselect.models.estimation import Estimation
 from glmselect.numerics.linear import inverse_root
@@ -97,11 +98,17 @@ def nested_test(small: Estimation, large: Estimation, scale: Scale, method: str)
     from scipy.special import chdtrc, fdtrc
 
     inner, outer = small.plain, large.plain
-    same = all(np.array_equal(getattr(inner, a), getattr(outer, a)) for a in ("y", "weights"))
-    if not same or small.outcome.response.family != large.outcome.response.family:
+    ours, theirs = small.outcome.response, large.outcome.response
+    if len(inner.y) != len(outer.y):
         raise InputError(
-            f"The models must share their family, response, weights and rows, but have "
-            f"{len(inner.y):,} and {len(outer.y):,} rows. Drop incomplete rows before fitting."
+            f"The models must share their rows, but have {len(inner.y):,} and {len(outer.y):,} "
+            "rows. Drop incomplete rows before fitting."
+        )
+    same = all(np.array_equal(getattr(inner, a), getattr(outer, a)) for a in ("y", "weights"))
+    if not same or ours.family != theirs.family:
+        raise InputError(
+            f"The models must share their response, family and weights, but are of {ours} and "
+            f"{theirs}. To choose between families, compare their aic or bic."
         )
     spanned = np.vstack([inner.base, inner.offset - outer.offset])
     coordinates = spanned @ outer.base.T / len(outer.y)
@@ -111,7 +118,9 @@ def nested_test(small: Estimation, large: Estimation, scale: Scale, method: str)
     if method == "lrt":
         statistic = 2 * (outer.base_fit.loglik - inner.base_fit.loglik)
     elif method == "score":
-        root = inverse_root(outer.information(inner.base_fit))
+        # Far from the larger model's fit, its observed information need not even be positive.
+        fit, expected = inner.base_fit, isinstance(outer.family, ParametricFamily)
+        root = inverse_root(outer.weighted_gram(fit.weight) if expected else outer.information(fit))
         statistic = np.square(root @ (outer.base @ inner.base_fit.score)).sum()
     elif method == "wald":
         beyond = np.linalg.svd(coordinates[:-1])[2][len(inner.base) :]

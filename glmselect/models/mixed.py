@@ -20,6 +20,17 @@ from glmselect.numerics.mixed import Whitening
 MOST_STEPS = 100
 
 
+def working_weights(data: Regression, state: State) -> Floats:
+    """The weights of the least-squares problem in which rows are to be compared with each other.
+
+    In a likelihood of ranks, a row's weight depends on its own response. An early event has next to
+    none, and its huge residual would drown all likeness, so there the weights are made even.
+    """
+    if data.family.has_intercept:
+        return state.weight
+    return data.weights * (state.weight.sum() / data.weights.sum())
+
+
 @dataclass(frozen=True, eq=False)
 class InflatedModel(NullModel):
     """Rows whose likeness is not modelled, but is known to inflate the tests by a factor."""
@@ -38,6 +49,9 @@ class InflatedModel(NullModel):
     def has_unit_dispersion(self) -> bool:
         return False
 
+    def working_weights(self, state: State) -> Floats:
+        return working_weights(self.data, state)
+
     def estimate(
         self, columns: Floats | None = None, eta: Floats | None = None, firth: bool = False
     ) -> Estimation:
@@ -50,7 +64,7 @@ class InflatedModel(NullModel):
         state, basis, regression = start.state, start.basis.columns, start.maximised or start.plain
         pace, last = 1.0, np.zeros(len(basis))
         for _ in range(MOST_STEPS):
-            root = np.sqrt(np.maximum(state.weight, 1e-300))
+            root = np.sqrt(np.maximum(self.working_weights(state), 1e-300))
             rows = self.decorrelate(np.vstack([basis * root, state.score / root]))
             gram = rows @ rows.T
             inverse = inverse_root(gram[:-1, :-1])

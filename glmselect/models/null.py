@@ -91,6 +91,10 @@ class NullModel:
         """The store of columns for `regression`, given one of the plain columns."""
         return plain
 
+    def working_weights(self, state: State) -> Floats:
+        """The weights by which a fit's scores become standardised residuals."""
+        return state.weight
+
     def decorrelate(self, rows: Floats) -> Floats:
         """Make standardised residuals independent, or do the same to the columns beside them."""
         return rows

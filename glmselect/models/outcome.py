@@ -159,6 +159,8 @@ def _response_sources(response: Any, family: Family | None, status: Any) -> list
         sources = list(in_memory(response).traits.values() if is_frame else response.T)
     elif len(wanted) > 1 and isinstance(response, list | tuple) and len(response) <= len(wanted):
         sources = list(response)
+    if isinstance(status, str) and isinstance(response, str) and status == response:
+        raise InputError(f"{status!r} is the status, so the response must be the column of times.")
     if status is not None:
         sources.insert(wanted.index("status"), status)
     if len(sources) == len(wanted):

@@ -16,7 +16,7 @@ from glmselect.candidates.scores import ScoreVectors, score_tests
 from glmselect.candidates.space import Candidates
 from glmselect.genetics import kinship
 from glmselect.job import Job
-from glmselect.models.mixed import InflatedModel, MixedModel
+from glmselect.models.mixed import InflatedModel, MixedModel, working_weights
 from glmselect.models.null import NullModel
 from glmselect.models.problem import Problem
 from glmselect.models.response import default_family
@@ -93,7 +93,7 @@ def _factor(sizes: Floats, vectors: Floats) -> Floats:
 
 def _working(data: Regression, state: State) -> tuple[Floats, Floats]:
     """The response and weights of the least-squares problem that matches this fit."""
-    weight = np.maximum(state.weight, 1e-8 * state.weight.mean())
+    weight = np.maximum(working_weights(data, state), 1e-8 * state.weight.mean())
     return state.eta - data.offset + state.score / weight, weight
 
 

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
-from glmselect.numerics.coordinates import descend
+from glmselect.numerics.coordinates import combine, descend, project
 from glmselect.numerics.irls import Regression, State
 from glmselect.numerics.linear import inverse_root, mirrored
 from glmselect.numerics.sizes import CACHE, spans
 from glmselect.numerics.tiles import inner_products
 
-SWEEPS = 60  # of coordinate descent, after which a Newton step on the active set is cheaper
+SWEEPS = 25  # of coordinate descent, after which a Newton step on the active set is cheaper
 
 
 class Quadratic:
@@ -93,24 +93,35 @@ class Quadratic:
 
     def _newton(self, gradient: Floats, coef: Floats, slopes: Floats, ridges: Floats) -> float:
         """Move the non-zero coefficients to their joint minimum, or until one reaches zero."""
+        from scipy.linalg import cho_factor, cho_solve
+
         active = np.flatnonzero(coef)
-        rows, b = self._gram[active, : self.size].astype(np.float64), coef[active]
+        b, hessian = coef[active], self._gram.take(active, axis=0).take(active, axis=1)
         pull = gradient[active] - slopes[active] * np.sign(b) - ridges[active] * b
-        hessian = rows[:, active] + np.diag(ridges[active])
-        jitter = 100 * np.finfo(self._gram.dtype).eps * np.eye(len(b))
-        change = np.linalg.solve(hessian + jitter, pull)
+        diagonal = np.diag_indices(len(b))
+        hessian[diagonal] += ridges[active].astype(hessian.dtype)
+        padded = hessian.copy()
+        padded[diagonal] += 100 * np.finfo(hessian.dtype).eps
+        try:
+            factor = cho_factor(padded.T, overwrite_a=True, check_finite=False)
+        except np.linalg.LinAlgError:  # by rounding; coordinate descent goes on alone
+            return 0.0
+        change = cho_solve(factor, pull.astype(hessian.dtype), check_finite=False).astype(float)
         crossing = (change * b < 0) & (slopes[active] > 0)
         # Either all stop when the first reaches zero, or each stops there on its own.
         stopped = change * np.min(-b[crossing] / change[crossing], initial=1.0)
         options = [
             np.where(crossing & (abs(c) > abs(b)), -b, c) for c in (change, change / 4, stopped)
         ]
-        falls = [float(each @ (pull - 0.5 * hessian @ each)) for each in options]
+        bends, places = np.empty((len(options), len(b))), np.arange(len(b))
+        for each, bend in zip(options, bends):
+            project(hessian, places, each, bend)
+        falls = [float(each @ (pull - 0.5 * bend)) for each, bend in zip(options, bends)]
         fall, change = max(falls), options[int(np.argmax(falls))]
         if not fall > 0:
             return 0.0
         coef[active] += change
-        gradient -= change @ rows
+        combine(self._gram, active, -change, gradient)
         return fall
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
-from glmselect.data.values import as_levels
+from glmselect.data.values import as_levels, is_numeric
 from glmselect.plots.style import COLOURS, Canvas, label, legend
 from glmselect.results.fit import Fit
 
@@ -31,13 +31,18 @@ def kaplan_meier(times: Floats, events: Floats, weights: Floats) -> tuple[Floats
 
 
 def _groups(fit: Fit) -> tuple[Ints, list[str]]:
-    """The few levels of the model's one variable, or else thirds of the linear predictor."""
+    """The few levels of the model's one variable, or its thirds, or else thirds of eta."""
     variables, eta = fit.predictor.design.variables, fit.training.eta
     if not variables:
         return np.zeros(len(eta), np.int64), ["All"]
-    text, levels = as_levels(fit.training.outcome.data[variables[0]])
+    column = fit.training.outcome.data[variables[0]]
+    text, levels = as_levels(column)
     if len(variables) == 1 and len(levels) <= 5 and not text.null_count():
         places = np.array([levels.index(level) for level in text])
         return places, [f"{variables[0]} = {level}" for level in levels]
-    thirds = np.searchsorted(np.quantile(eta, [1 / 3, 2 / 3]), eta)
-    return thirds, ["Low predictor", "Middle predictor", "High predictor"]
+    name, values = "Linear predictor", eta
+    if len(variables) == 1 and is_numeric(column) and not column.null_count():
+        name, values = variables[0], column.to_numpy().astype(float)
+    low, high = np.quantile(values, [1 / 3, 2 / 3])
+    ranges = f"\u2264 {low:.3g}", f"{low:.3g} to {high:.3g}", f"> {high:.3g}"
+    return np.searchsorted([low, high], values), [f"{name} {each}" for each in ranges]

@@ -120,7 +120,7 @@ class Predictive(Result):
 
     def _levels(self, threshold: float) -> tuple[str, ...]:
         if not self.response.is_binary:
-            raise InputError(f"Classes need a binary response, and this is {self.response}.")
+            raise InputError(f"These measures need a binary response, and this is {self.response}.")
         if not 0 <= threshold <= 1:
             raise InputError(f"The threshold is a probability, so {threshold!r} is out of range.")
         return self.response.levels

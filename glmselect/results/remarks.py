@@ -24,13 +24,20 @@ def remarks_on(estimation: Estimation, names: list[str], scale: Scale) -> list[s
             f"The variance is {scale.dispersion:.3g} times what the {family.name} family "
             "implies. Errors and intervals allow for that; dispersion=1 in `fit` would not."
         )
+    elif scale.df is None and (ratio := estimation.unmodelled_dispersion):
+        remarks.append(
+            f"The variance is {ratio:.3g} times what the {family.name} family implies, so these "
+            "errors are too small. Choose a family that allows for it, or pass "
+            "dispersion='estimate' to `fit`."
+        )
     if separated := [names[at] for at in estimation.separated.nonzero()[0]]:
         causes = [name for name in separated if name != "Intercept"] or separated
-        intervals = ", with profile intervals" if estimation.maximised else ""
-        remarks.append(
-            f"Separation: some rows are predicted perfectly by {listing(causes)}, so maximum "
-            f"likelihood is infinite. These are Firth's estimates{intervals}."
-        )
+        remark = f"Separation: some rows are predicted perfectly by {listing(causes)}, so maximum "
+        remark += "likelihood is infinite."
+        if estimation.state.converged:
+            intervals = ", with profile intervals" if estimation.maximised else ""
+            remark += f" These are Firth's estimates{intervals}."
+        remarks.append(remark)
     if estimation.on_boundary:
         remarks.append(
             f"The fit is on the boundary: in {counted(estimation.on_boundary, 'row')} the mean is "

@@ -187,6 +187,6 @@ class Report:
                 f"The model reached the limit of {self.objective.max_terms} terms. "
                 "Raise max_terms, or use a stricter penalty."
             )
-        if not self.objective.converged(self.model):
+        if not (self.objective.converged(self.model) or self.fit.separated):
             notes.append("The selected model's fit did not converge, so its criterion is too high.")
         return tuple(notes)

@@ -28,6 +28,8 @@ class Screener:
 
     def _screen(self, model: Model) -> Screen:
         columns, state = self.fitter.state(model)
+        if state.curvature is not None:  # it foretells a fit better than Fisher's weights do
+            state = state._replace(weight=np.maximum(state.curvature, 0.0))
         weighted = columns * state.weight
         products = column_products(self._store.design, state.weight, state.score[None], weighted)
         gram, wide = weighted @ columns.T, self._squares(state.weight)

@@ -85,6 +85,8 @@ def _explore(search: Search, objective: Objective) -> tuple[list[Model], dict[Mo
     least = 0.0
     for step in search.explore(objective):
         if not isinstance(step, Weighted):
+            if step and isinstance(step[0], tuple):
+                raise InputError(f"The search {search} must yield a weight as Weighted(model, w).")
             path.append(tuple(sorted(step)))
             continue
         if not 0 <= step.weight < inf:
@@ -95,6 +97,8 @@ def _explore(search: Search, objective: Objective) -> tuple[list[Model], dict[Mo
             if objective.criterion(model) < least - TIE:
                 least = objective.criterion(model)
                 path.append(model)
+    if weights and not any(weights.values()):
+        raise InputError(f"The search {search} gave every model a weight of 0.")
     return path, {model: weight for model, weight in weights.items() if weight}
 
 

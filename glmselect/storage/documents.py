@@ -16,7 +16,7 @@ from glmselect.contracts.family import Family
 from glmselect.contracts.penalty import Space
 from glmselect.data.files import DataFile
 from glmselect.data.writing import replacing
-from glmselect.errors import InputError
+from glmselect.errors import InputError, listing
 from glmselect.host.registry import registry
 from glmselect.models.hypotheses import Scale
 from glmselect.models.response import Response
@@ -110,13 +110,23 @@ def load(path: str | PathLike[str]) -> Any:
                 f"{file.name} has format version {document['version']!r}, and this release reads "
                 f"up to version {VERSION}. Upgrade glmselect."
             )
-        result = _built(document["result"], ADDED_IN_2 if document["version"] == 1 else {})
+        result = _result(document)
         result.check()
     except InputError:
         raise
     except Exception as error:  # whatever went wrong, the file is the cause
         raise InputError(f"{file.name} is damaged, or is not a saved result: {error!r}") from None
     return result
+
+
+def _result(document: dict[str, Any]) -> Any:
+    try:
+        return _built(document["result"], ADDED_IN_2 if document["version"] == 1 else {})
+    except InputError as error:
+        lacking = sorted(document["plugins"].keys() - registry().versions.keys())
+        if not lacking:
+            raise
+        raise InputError(f"{error} It was saved with the plugins {listing(lacking)}.") from None
 
 
 def _plain(value: Any) -> Any:

@@ -6,7 +6,8 @@ def test_my_penalty():
 
 import dataclasses
 import pickle
-from itertools import permutations
+from collections.abc import Iterator
+from itertools import combinations, permutations
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,8 @@ from glmselect.plugin import (
     Family,
     Floats,
     Inference,
+    Model,
+    Objective,
     Penalty,
     Place,
     Reader,
@@ -44,7 +47,7 @@ from glmselect.verbs.shrinking import shrink
 
 
 def _check_component(component: Component, base: Any) -> None:
-    require(not isinstance(component, type), "pass an instance, as in MyComponent()")
+    require(not isinstance(component, type | str), "pass an instance, as in MyComponent()")
     try:
         checked(type(component), [base])
     except TypeError as error:
@@ -74,12 +77,15 @@ def check_family(family: Family, y: Any = None) -> None:
     """
     _check_component(family, Family)
     rng = np.random.default_rng(0)
+    can_sample = y is None
     y = family.sample(np.full(400, 0.4), rng) if y is None else np.asarray(y, float)
     shape = (len(y), len(family.columns)) if len(family.columns) > 1 else (len(y),)
     require(y.shape == shape, f"with the `columns` {family.columns}, y needs the shape {shape}")
     require(family.accepts(y).shape == (len(y),), "`accepts` must give one answer for each row")
     require(family.accepts(y).all(), "`accepts` must accept valid responses")
     likelihoods.check(family, y, rng)
+    if can_sample:
+        _check_recovery(family)
     start = np.full((1, len(y)), family.start(y, np.ones(len(y))))
     ranks = family.for_data(y, np.ones(len(y))).evaluate(y, start)[1][0].argsort().argsort()
     x = rng.normal(size=(len(y), 2))
@@ -95,23 +101,60 @@ def check_family(family: Family, y: Any = None) -> None:
     )
 
 
+def _check_recovery(family: Family) -> None:
+    x = np.random.default_rng(0).uniform(-1, 1, (5000, 1))
+    level = family.link(np.array([0.4])).item()
+    slope = 0.5 * abs(level)
+    y, again = (
+        family.sample(family.mean(level + slope * x[:, 0]), np.random.default_rng(1)) for _ in "12"
+    )
+    require(np.array_equal(y, again), "`sample` must draw from the generator that it is given")
+    fitted = fit(x, y, family=family)
+    expected = np.array([level, slope])[-len(fitted.coef) :]
+    require(
+        (np.abs(fitted.coef - expected) < 4.5 * np.sqrt(np.diag(fitted.covariance))).all(),
+        f"a fit to its own `sample` gives {fitted.coef.round(3)} for {expected.round(3)}: "
+        "does the log-likelihood lack a term?",
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class _Everything(Search):
+    """Every model of the few candidates."""
+
+    def explore(self, objective: Objective) -> Iterator[Model]:
+        terms = objective.candidates()
+        for size in range(1, len(terms) + 1):
+            yield from combinations(terms, size)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Greedy(Search):
+    """The best term, again and again."""
+
+    def explore(self, objective: Objective) -> Iterator[Model]:
+        model: Model | None = ()
+        while model := objective.best_addition(model or ()):
+            yield model
+
+
 def check_statistic(statistic: Statistic) -> None:
     """Check that the statistic depends on the model alone, and that its shortlists are sound."""
     _check_component(statistic, Statistic)
     _finds_planted(statistic=statistic)
     x, y = _planted()
-    best = select(x, y, statistic=statistic, search="exhaustive")
+    best = select(x, y, statistic=statistic, search=_Everything())
     assert best.report is not None
     objective = best.report.objective
     base = objective.measure.of(objective.fits([()]))
     assert_allclose(base, 0, atol=1e-9, err_msg="the base model must get 0")
     rising = np.diff(objective.measure.from_drop(np.linspace(0, 5, 20).reshape(2, 10)).ravel())
     require((rising > 0).all(), "`from_drop` must increase")
-    changed = select(1e3 * x[::-1, ::-1] + 5, y[::-1], statistic=statistic, search="exhaustive")
+    changed = select(1e3 * x[::-1, ::-1] + 5, y[::-1], statistic=statistic, search=_Everything())
     assert_allclose(
         changed.criterion, best.criterion, 1e-6, err_msg="order and units must not matter"
     )
-    greedy = select(x, y, statistic=statistic, search="stepwise")
+    greedy = select(x, y, statistic=statistic, search=_Greedy())
     named = best.with_terms(greedy.terms)
     assert_allclose(greedy.criterion, named.criterion, 1e-6, err_msg="the route must not matter")
 
@@ -132,7 +175,10 @@ def check_penalty(penalty: Penalty) -> None:
         if space.pairs:
             sizes += [Size(0, 1, 1), Size(2, 1, 3)]
         costs = [ready.cost(size, space) for size in sizes]
-        require(np.isfinite(costs).all() and min(costs) >= 0, f"costs {costs} in {space}")
+        require(
+            np.isfinite(costs).all() and min(costs) >= 0,
+            f"costs must be finite and not negative: {costs}",
+        )
         require(costs[1] >= costs[0], f"more columns must not cost less in {space}")
     if isinstance(ready, TermPenalty):
         _check_terms(ready)
@@ -152,6 +198,8 @@ def _check_terms(penalty: TermPenalty) -> None:
     costs = [penalty.cost_of(order, space) for order in permutations(terms)]
     require(np.isfinite(costs).all(), "costs must be finite, with a place or without one")
     assert_allclose(costs, costs[0], err_msg="the order of the terms must not matter")
+    favoured = penalty.cost_of([terms[0]._replace(prior=5.0)], space)
+    require(favoured <= penalty.cost_of(terms[:1], space), "a higher prior must not cost more")
     for size in range(len(terms)):
         model, others = terms[:size], terms[size:]
         assert_allclose(
@@ -161,8 +209,11 @@ def _check_terms(penalty: TermPenalty) -> None:
         )
 
 
-def check_search(search: Search) -> None:
-    """Check that the search yields valid models, repeats itself, and finds plain effects."""
+def check_search(search: Search, posterior: bool = False) -> None:
+    """Check that the search yields valid models, repeats itself, and finds plain effects.
+
+    With `posterior`, its weights must also agree with exp(-criterion / 2) over all models.
+    """
     _check_component(search, Search)
     _finds_planted(search=search)
     x, y = _planted()
@@ -183,6 +234,13 @@ def check_search(search: Search) -> None:
         require(repeats, "the same problem must give the same path: use `objective.random()`")
     inclusion = dict(select(x, y, search=search).inclusion.iter_rows())
     require(min(inclusion.get(x, 0) for x in ("x1", "x4")) > 0.5, "large effects must be likely")
+    if posterior:
+        weak = 0.13 * x[:, :3].sum(axis=1) + np.random.default_rng(1).normal(size=len(y))
+        ours, exact = (
+            dict(select(x, weak, search=s).inclusion.rows()) for s in (search, _Everything())
+        )
+        error = max(abs(ours.get(term, 0.0) - exact[term]) for term in exact)
+        require(error < 0.07, f"its inclusion probabilities are out by up to {error:.2f}")
 
 
 def check_shrinkage(shrinkage: Shrinkage) -> None:

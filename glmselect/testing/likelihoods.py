@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 from glmselect.arrays import Floats
 from glmselect.contracts.family import Family
-from glmselect.contracts.parametric import ParametricFamily, as_columns
+from glmselect.contracts.parametric import Parameter, ParametricFamily, as_columns
 from glmselect.numerics.irls import Regression
 from glmselect.numerics.likelihood import expand_numerically
 
@@ -21,6 +21,8 @@ def check(family: Family, y: Floats, rng: np.random.Generator) -> None:
     start = plain.start(y, ones)
     unit = max(abs(start), 0.1)
     eta = start + 0.05 * unit * rng.standard_normal((3, len(y)))
+    if isinstance(plain, ParametricFamily):
+        _check_arguments(plain, y, eta)
     _check_arrays(plain, y, eta)
     assert_allclose(family.link(family.mean(eta)), eta, 1e-7, 1e-9, err_msg="link must invert mean")
     _check_flags(plain, y, eta, unit)
@@ -37,6 +39,24 @@ def check(family: Family, y: Floats, rng: np.random.Generator) -> None:
         _check_perfect_fit(plain, y)
     else:
         _check_weight(plain, y, rng)
+
+
+def _check_arguments(family: ParametricFamily, y: Floats, eta: Floats) -> None:
+    own = family.own_parameters(y, eta)
+    require(all(isinstance(each, Parameter) for each in own), "give a list of each `Parameter`")
+    values = np.array([np.ravel(each.start)[0] for each in own]).clip(
+        [each.low for each in own], [each.high for each in own]
+    )
+    try:
+        parts = family.evaluate_at(y, eta, as_columns(np.tile(values, (len(eta), 1))))
+        family.predict(eta[0], values)
+        if own:
+            family.report({each.name: value for each, value in zip(own, values.tolist())})
+    except LookupError as error:
+        raise AssertionError(
+            "`evaluate_at` and `predict` get the parameters in order, and `report` by name"
+        ) from error
+    require(all(np.shape(part) == eta.shape for part in parts), "results need the shape of eta")
 
 
 def _check_arrays(family: Family, y: Floats, eta: Floats) -> None:

@@ -48,9 +48,10 @@ class Robust(Statistic):
     def measure(self, models: Models) -> Measure:
         data = models.regression
         family, n = family_of(data), len(data.y)
-        # The variance of one trial, or of one level, follows from the fit: nothing needs repair.
-        categorical = family.binary or family.ordered
-        if categorical and (data.weights == 1).all() and not _allows_for_gaps(data):
+        # The variance of one trial, one level or one rank follows from the fit: it needs no repair.
+        by_rank = family.ordered or not family.has_intercept
+        selective = _allows_for_gaps(data)
+        if (family.binary or by_rank) and (data.weights == 1).all() and not selective:
             return Measure(lambda drop: drop)
         free = max(n - len(data.base) - 1.5, 1.0)  # Bartlett's correction for small samples
 
@@ -58,6 +59,8 @@ class Robust(Statistic):
             return family.likelihood_ratio(drop, data.base_fit.loglik, n) * (free / n)
 
         from_drop = least_squares if family.has_scale else _in_dispersions(models)
+        if by_rank and not (selective and _extremes_typed(data)):
+            return Measure(from_drop)
         discount = Discount(models, _extremes_typed(data))
 
         def from_fits(fits: Fits) -> Floats:

@@ -64,25 +64,33 @@ def objective(x, y, lambdas, coefs):
     return loss + lambdas[: len(loss)] * (np.abs(coefs) @ x.std(axis=0))
 
 
-def lasso(n, p, ratio):
+def lasso(n, p, ratio, patience=None):
+    """A peer is stopped after `patience` times as long as ours took."""
     given = simulate(n, p)
     x, time, status = given.values()
     options = {"status": status, "min_ratio": ratio, "n_jobs": 1}
     gs.shrink(x, time, **options | {"min_ratio": 0.3})
     seconds, path = best(lambda: gs.shrink(x, time, **options), 1, warm=False)
-    glmnet = in_r(INPUTS + GLMNET, lambdas=path.lambdas, **given)
-    adelie = outside(os.environ.get("ADELIE_PYTHON"), ADELIE.format(ratio=ratio), **given)
+    limit = patience and patience * seconds
+    glmnet = in_r(INPUTS + GLMNET, limit=limit, lambdas=path.lambdas, **given)
+    adelie = outside(os.environ.get("ADELIE_PYTHON"), ADELIE.format(ratio=ratio), limit, **given)
     remark = ""
-    if glmnet:
+    if "coefs" in glmnet:
         y = np.column_stack([time, status])
         ours, theirs = (objective(x, y, path.lambdas, b) for b in (path.coefs, glmnet["coefs"]))
         remark = f"objective at worst {np.max(ours[: len(theirs)] - theirs):+.0e} from glmnet's"
-    peers = {"glmnet": glmnet.get("seconds"), "adelie": adelie.get("seconds")}
-    remark += "".join(f"; {name} {s:.3g} s" for name, s in peers.items() if s)
-    report(f"Cox `lasso`, {n:,} x {p:,}, 10-fold CV", seconds, peers, 2, remark)
+    peers = {}
+    for name, peer in {"glmnet": glmnet, "adelie": adelie}.items():
+        if peer:
+            peers[name] = peer["seconds"]
+            remark += f"; {name} {'stopped at ' if 'stopped' in peer else ''}{peers[name]:.3g} s"
+    report(
+        f"Cox `lasso`, {n:,} x {p:,}, to {ratio:.0%}, CV", seconds, peers, 2, remark.lstrip("; ")
+    )
 
 
 def run():
     scan(2000, 10_000)
-    lasso(2000, 10_000, 0.01)
     lasso(20_000, 200, 0.01)
+    lasso(2000, 10_000, 0.2)
+    lasso(2000, 10_000, 0.01, patience=2.5)

@@ -49,8 +49,11 @@ def panel(n, p, effects, size, family="bernoulli", seed=1):
     return np.ascontiguousarray(data.panel.array, float), data["y"].to_numpy(), true
 
 
-def outside(program, script, **arrays):
-    """Run a script in another interpreter, beside these arrays as files, and read its JSON."""
+def outside(program, script, limit=None, **arrays):
+    """Run a script in another interpreter, beside these arrays as files, and read its JSON.
+
+    One that is still running after `limit` seconds is stopped, and takes at least that long.
+    """
     if not (program and shutil.which(program)):
         return {}
     with tempfile.TemporaryDirectory() as folder:
@@ -58,9 +61,11 @@ def outside(program, script, **arrays):
             np.asarray(values, float).ravel("F").tofile(Path(folder, name))
         Path(folder, "script").write_text(script)
         environment = os.environ | ONE_THREAD
-        subprocess.run(
-            [program, "script"], cwd=folder, env=environment, check=True, capture_output=True
-        )
+        try:
+            options = {"cwd": folder, "env": environment, "capture_output": True, "timeout": limit}
+            subprocess.run([program, "script"], check=True, **options)
+        except subprocess.TimeoutExpired:
+            return {"seconds": limit, "stopped": True}
         return json.loads(Path(folder, "result.json").read_text())
 
 

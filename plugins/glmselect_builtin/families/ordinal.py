@@ -105,6 +105,9 @@ class Ordinal(ParametricFamily):
             information=information,
         )
 
+    def deviances(self, y: Floats, eta: Floats) -> Floats:
+        return -2 * self.evaluate(y, eta[None])[0][0]
+
     def sample(self, mean: Floats, rng: np.random.Generator) -> Floats:
         """Levels 0, 1, ..., which are equally common where eta is 0."""
         thresholds = self.link(np.arange(1, self.n_levels) / self.n_levels)
