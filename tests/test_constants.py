@@ -1,0 +1,216 @@
+"""Each tuned constant has a case that comes out right with it, and wrong without it."""
+
+import numpy as np
+import pytest
+
+import glmselect as gs
+import nulls
+import problems
+from glmselect.candidates import pairs
+from glmselect.selection import scans, working_set
+from glmselect_builtin import discount
+from glmselect_builtin.searches import Forward
+from test_genome import families
+
+SLIDES = {"interactions": True, "statistic": "lrt", "penalty": "bic", "max_terms": 30}
+
+
+def names(result):
+    return [str(term) for term in result.terms]
+
+
+def misses_of_the_shortlist(family, seeds):
+    misses = 0
+    for seed in seeds:
+        data = gs.simulate.slides(family).draw(seed).data
+        quick = gs.select(data, "y", search=Forward(2), **SLIDES)
+        slow = gs.select(data, "y", search=problems.Unlisted(Forward(2)), **SLIDES)
+        misses += quick.criterion > slow.criterion + 0.01
+    return misses
+
+
+def disagreements(*seeds):
+    return sum(not problems.agrees(seed) for seed in seeds)
+
+
+def fits_under_separation():
+    samples = (gs.simulate.slides().draw(seed).data for seed in range(20))
+    selections = (gs.select(data, "y", search=Forward(2), **SLIDES) for data in samples)
+    return sum(len(each.report.objective.visited) for each in selections)
+
+
+def fits_in_a_scan_of_tiny_units():
+    rng = np.random.default_rng(0)
+    scan = gs.scan(1e-6 * rng.normal(size=(200, 300)), rng.random(200) < 0.5, exact=False)
+    return int(scan.notes[-1].split()[1])
+
+
+def errors_of_the_loci(scenario, replicates):
+    options = {"replicates": replicates, "report": "loci", "new_individuals": 5, "n_jobs": 1}
+    return gs.study(scenario, **options).table["mr"][0]
+
+
+def misplaced_on_a_dense_map():
+    scenario = gs.simulate.Backcross(family="gaussian", effects={"1@50": 1.2}, spacing=2)
+    loci = (gs.select(scenario.draw(seed).data, "y").loci for seed in range(60))
+    return sum(abs(each["position"][0] - 50) for each in loci)
+
+
+def genes_outside_their_intervals():
+    scenario, misses = gs.simulate.Backcross(family="gaussian", effects={"2@43": 0.7}, spacing=5), 0
+    for seed in range(30):
+        loci = gs.select(scenario.draw(seed).data, "y").loci
+        misses += not any(low <= 43 <= high for low, high in loci["interval"])
+    return misses
+
+
+def pairs_missed(x, first, second):
+    """The pair's product varies little, so its score is small though its test is large."""
+    product, noise = x[:, first] * x[:, second], np.random.default_rng(1).normal(size=len(x))
+    product = (product - product.mean()) / product.std()
+    y = noise + (0.2 - np.mean(noise * product)) * product
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(scans, "FEW_PAIRS", 10**10)
+        exact = gs.scan(x, y, pairs=True, top=20, statistic="lrt").table["term"].to_list()
+        patch.setattr(scans, "FEW_PAIRS", 0)
+        patch.setattr(pairs, "_test", pairs._test.py_func)  # compiled code has the constants in it
+        tiled = gs.scan(x, y, pairs=True, top=20, statistic="lrt").table["term"].to_list()
+    assert f"x{first}:x{second}" in exact
+    return len(set(exact) - set(tiled))
+
+
+def pair_of_little_variance(second, overlap):
+    rng = np.random.default_rng(0)
+    x, side = rng.normal(size=(300, 160)), np.arange(300) % 2 == 0
+    x[:, 0] *= np.where(side, 1, overlap)
+    x[:, second] *= np.where(side, overlap, 1)
+    return pairs_missed(x, 0, second)
+
+
+def favoured_pair_missed():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(400, 400))
+    product, noise = x[:, 5] * x[:, 300], rng.normal(size=400)
+    y = noise + (0.18 - noise @ product / (product @ product)) * product
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(working_set, "KEEP", 4)
+        priors = {"x5": 100, "x300": 100}
+        found = gs.select(x, y, interactions=True, priors=priors, search="forward")
+    return "x5:x300" not in names(found)
+
+
+def mixed_models_among_the_unrelated():
+    count = 0
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        x = rng.binomial(2, 0.3, (150, 300))
+        count += "mixed model" in str(gs.select(x, rng.normal(size=150), structure=True).notes)
+    return count
+
+
+def power_lost_to_a_large_locus_in_the_kinship():
+    rng = np.random.default_rng(0)
+    x, family = families(rng, 100, 4, 1200)
+    y = 2 * x[:, 7] + 0.5 * rng.normal(size=100)[family] + rng.normal(size=400)
+    return -gs.scan(x, y).table["statistic"][7]
+
+
+def genomic_control_on_a_whole_kinship():
+    rng = np.random.default_rng(1)
+    x, family = families(rng, 100, 9, 1200)
+    y = rng.normal(size=100)[family] + rng.normal(size=900)
+    return "tests are divided" in str(gs.scan(x, y).notes)
+
+
+def noise_selected_when_extremes_are_typed():
+    draw = nulls.extremes_typed(lambda rng, n: rng.poisson(2, n))
+    samples = (draw(np.random.default_rng(seed)) for seed in range(80))
+    return sum(bool(gs.select(data, y, **options).terms) for data, y, options in samples)
+
+
+def noise_selected_by_bic():
+    count = 0
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        x, y = rng.normal(size=(60, 30)), rng.poisson(5, 60)
+        count += len(gs.select(x, y, penalty="bic", search="forward").terms)
+    return count
+
+
+def gaps_allowed_for_though_random():
+    scenario = gs.simulate.Backcross(missing=0.2, family="gaussian")
+    notes = (gs.select(scenario.draw(seed).data, "y").notes for seed in range(80))
+    return sum("Missing values follow" in str(each) for each in notes)
+
+
+def gaps_ignored_though_they_follow_the_trait():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(300, 20)), np.arange(300) % 2 == 0
+    x[rng.random(x.shape) < 0.1 + 0.2 * y[:, None]] = np.nan
+    return "Missing values follow" not in str(gs.select(x, y).notes)
+
+
+def shortfall_of_strong_poisson_effects():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 30))
+    y = rng.poisson(np.exp(2 + x[:, :4] @ [0.6, 0.5, 0.3, 0.06]))
+    return gs.select(x, y).criterion
+
+
+def misplaced_huge_effects():
+    scenario = gs.simulate.Backcross(family="poisson", effects={"1@50": 4.0}, spacing=1, n=100)
+    return sum(names(gs.select(scenario.draw(seed).data, "y")) != ["1@50"] for seed in range(40))
+
+
+def rare_noise_selected():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(discount, "_discount", discount._discount.py_func)
+        rng, count = np.random.default_rng(0), 0
+        for _ in range(40):
+            x = 1.0 * (rng.random((60, 13)) < 0.05)
+            count += bool(gs.select(x, rng.lognormal(0, 1.5, 60), search="forward").terms)
+    return count
+
+
+HOST, BUILT_IN = "glmselect.", "glmselect_builtin."
+#: The constant, a value that turns it off, and a measure of what then goes wrong.
+CASES = [
+    (
+        "selection.shortlist.LEAST_EXCESS",
+        0.0,
+        lambda: misses_of_the_shortlist("poisson", [46, 58, 133]),
+    ),
+    ("selection.shortlist.EXCESS", 0.0, lambda: disagreements(239, 290, 317, 345, 350, 392)),
+    ("selection.shortlist.MOST_EXCESS", np.inf, fits_in_a_scan_of_tiny_units),
+    ("selection.moves.WALD_ERROR", 1e9, lambda: disagreements(850, 887, 1127, 1248)),
+    ("selection.moves.SAME", -np.inf, fits_under_separation),
+    ("selection.posterior.MARGIN", 0.0, genes_outside_their_intervals),
+    (
+        "selection.posterior.further_locus_odds",
+        lambda rest: 1.0,
+        lambda: errors_of_the_loci(gs.simulate.slides(), 120),
+    ),
+    ("selection.loci.Placer._is_dense", lambda *_: False, misplaced_on_a_dense_map),
+    ("selection.costs.FAVOURED", 0, favoured_pair_missed),
+    ("candidates.pairs.LEAST_VARIANCE", 1.0, lambda: pair_of_little_variance(150, 0.16)),
+    ("candidates.pairs.NEIGHBOURS", 0, lambda: pair_of_little_variance(3, 0.15)),
+    ("models.relatedness.EVIDENCE", -1.0, mixed_models_among_the_unrelated),
+    ("models.relatedness.MOST_PILOTS", 0, power_lost_to_a_large_locus_in_the_kinship),
+    ("models.relatedness.COMPLETE", 2.0, genomic_control_on_a_whole_kinship),
+    ("robust.CONCLUSIVE", np.inf, gaps_ignored_though_they_follow_the_trait),
+    ("robust.SUGGESTIVE", 10.8, noise_selected_when_extremes_are_typed),
+    ("robust.HARMFUL", 0.0, gaps_allowed_for_though_random),
+    ("robust.PILOT_GAIN", 0.0, noise_selected_by_bic),
+    ("robust.PILOT_TERMS", 0, shortfall_of_strong_poisson_effects),
+    ("discount.BEYOND_DOUBT", 1e-300, misplaced_huge_effects),
+    ("discount.SPENT", 0.0, rare_noise_selected),
+]
+
+
+@pytest.mark.parametrize(("constant", "off", "harm"), CASES, ids=[case[0] for case in CASES])
+def test_the_constant_is_needed(constant, off, harm, monkeypatch):
+    with_it = harm()
+    package = BUILT_IN if constant.startswith(("robust", "discount")) else HOST
+    monkeypatch.setattr(package + constant, off)
+    without_it = harm()
+    assert without_it > with_it + 1e-3
