@@ -10,6 +10,7 @@ from glmselect.candidates import pairs
 from glmselect.selection import scans, working_set
 from glmselect_builtin import discount
 from glmselect_builtin.searches import Forward
+from test_families import simulated
 from test_genome import families
 
 SLIDES = {"interactions": True, "statistic": "lrt", "penalty": "bic", "max_terms": 30}
@@ -26,6 +27,16 @@ def misses_of_the_shortlist(family, seeds):
         quick = gs.select(data, "y", search=Forward(2), **SLIDES)
         slow = gs.select(data, "y", search=problems.Unlisted(Forward(2)), **SLIDES)
         misses += quick.criterion > slow.criterion + 0.01
+    return misses
+
+
+def misses_as_theta_moves():
+    misses, options = 0, {"family": "negative_binomial", "penalty": "aic", "max_terms": 5}
+    for seed in (24, 25, 26):
+        data = simulated("negative_binomial", seed, n=100)[0]
+        quick = gs.select(data, "y", search=Forward(), **options)
+        slow = gs.select(data, "y", search=problems.Unlisted(Forward()), **options)
+        misses += quick.terms != slow.terms
     return misses
 
 
@@ -183,6 +194,7 @@ CASES = [
     ("selection.shortlist.EXCESS", 0.0, lambda: disagreements(239, 290, 317, 345, 350, 392)),
     ("selection.shortlist.MOST_EXCESS", np.inf, fits_in_a_scan_of_tiny_units),
     ("selection.moves.WALD_ERROR", 1e9, lambda: disagreements(850, 887, 1127, 1248)),
+    ("selection.moves.PARAMETER_GAIN", 0.0, misses_as_theta_moves),
     ("selection.moves.SAME", -np.inf, fits_under_separation),
     ("selection.posterior.MARGIN", 0.0, genes_outside_their_intervals),
     (

@@ -1,6 +1,7 @@
 """What plugins can do: see terms and priors, bring parameters, and weigh models."""
 
 import ast
+import itertools
 import pickle
 from dataclasses import dataclass
 from itertools import combinations
@@ -188,6 +189,22 @@ class WrongWeight(Zip):
         return loglik, score, 2 * weight
 
 
+class WrongSampler(Zip):
+    """Samples at the square of the mean."""
+
+    def sample(self, mean, rng):
+        return super().sample(mean**2, rng)
+
+
+class OwnGenerator(Zip):
+    """Ignores the generator that it is given."""
+
+    def sample(self, mean, rng):
+        return super().sample(mean, np.random.default_rng(rng.integers(9) + next(self.calls)))
+
+    calls = itertools.count()
+
+
 class WrongInformation(Cox):
     """Leaves out the risk sets' means."""
 
@@ -206,6 +223,8 @@ class WrongInformation(Cox):
         (ClaimsIntercept(), "has_intercept"),
         (WrongWeight(), "Fisher's"),
         (WrongInformation(), "information"),
+        (WrongSampler(), "`sample`|Fisher's"),
+        (OwnGenerator(), "the generator that it is given"),
     ],
 )
 def test_the_family_check_catches_faults(family, complaint):
@@ -226,6 +245,18 @@ class Weighed(TermPenalty):
             t.columns * log(space.n) + 2 * log(odds[len(t.variables) - 1] / t.prior) for t in terms
         )
         return sum(each)
+
+
+class Reversed(Weighed):
+    """Charges more for a favoured term."""
+
+    def cost_of(self, terms, space):
+        return super().cost_of([t._replace(prior=1 / t.prior) for t in terms], space)
+
+
+def test_the_penalty_check_catches_a_reversed_prior():
+    with pytest.raises(AssertionError, match="higher prior"):
+        testing.check_penalty(Reversed())
 
 
 @pytest.mark.parametrize("hierarchy", [False, True])
@@ -381,9 +412,11 @@ def test_the_mixed_model_holds_in_every_verb_that_tests(effect):
     assert names(gs.select(x, y, statistic=Plain())) == truth
     assert names(gs.select(x, y, penalty="permutation(permutations=100)")) == truth
     assert names(gs.shrink(x, y, penalty="mbic", min_ratio=0.2)) == truth
-    for verb in (gs.scan, gs.infer):
-        table = verb(x, y).table
-        assert table.filter(pl.col("p_adjusted") < 0.05)["term"].to_list() == truth
+    tests = gs.infer(x, y).table
+    assert tests.filter(pl.col("p_adjusted") < 0.05)["term"].to_list() == truth
+    assert (gs.scan(x, y).table["p_adjusted"][7] < 0.05) == bool(effect)
+    # A scan is marginal, so markers that resemble the locus are null only beside it.
+    assert gs.scan(x, y, covariates=truth).table["p_adjusted"].min() > 0.05
     time = np.exp(-y)
     assert names(gs.select(x, time, status=time < 4)) == truth
     selection = gs.select(x, np.digitize(y, np.quantile(y, [0.3, 0.6])), family="ordinal")

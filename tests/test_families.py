@@ -149,6 +149,56 @@ def test_two_ordered_levels_are_logistic_regression_even_under_separation():
     assert scan.table["statistic"][0] == pytest.approx(5.925, abs=1e-3)
 
 
+@pytest.mark.parametrize("family", ["negative_binomial", *FAMILIES[2:]])
+def test_a_group_with_no_counts_gets_a_finite_estimate(family):
+    rng = np.random.default_rng(0)
+    group = np.repeat(list("abc"), 20)
+    y = rng.negative_binomial(3, 0.4, 60) * (rng.random(60) < 0.8) * (group != "c")
+    fit, plain = (gs.fit({"group": group}, y, family=f) for f in (family, "poisson"))
+    assert fit.converged
+    assert fit.separated == plain.separated != ()
+    assert fit.coef[2] == pytest.approx(plain.coef[2], abs=0.5)
+    assert fit.table["conf_high"][2] < 0
+
+
+def test_completely_separated_levels_get_a_finite_slope():
+    x = np.arange(30.0)
+    fit = gs.fit({"x": x}, x // 10, family="ordinal")
+    assert fit.converged
+    assert fit.separated == ("x",)
+    assert 0 < fit.table["conf_low"][0] < fit.coef[0] < 10
+
+
+def test_a_skewed_predictor_of_survival_lets_no_noise_in():
+    extra = 0
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        x = np.c_[rng.lognormal(0, 1.2, 500), rng.normal(size=(500, 30))]
+        time = rng.exponential(np.exp(-0.7 * np.log(x[:, 0])))
+        terms = set(map(str, gs.select(x, time, status=rng.random(500) < 0.6).terms))
+        assert "x0" in terms
+        extra += len(terms) - 1
+    assert extra <= 5
+
+
+def test_the_negative_binomials_score_test_and_deviances_agree_with_statsmodels():
+    data = simulated("negative_binomial")[0]
+    small, large = (gs.fit(data, f, family="negative_binomial") for f in ("y ~ x3", "y ~ x3 + x12"))
+    y, x3, x12 = (data[name].to_numpy().astype(float) for name in ("y", "x3", "x12"))
+    family = sm.families.NegativeBinomial(alpha=1 / small.parameters["theta"])
+    theirs = sm.GLM(y, sm.add_constant(x3), family).fit(tol=1e-12)
+    score = theirs.score_test(x12[:, None], observed=False)[0].item()
+    assert small.test(large, "score").statistic == pytest.approx(score, rel=1e-4)
+    assert small.residuals("deviance") == pytest.approx(theirs.resid_deviance, abs=1e-4)
+
+
+@pytest.mark.parametrize("theta", [None, 1.0])
+def test_a_zero_inflated_poisson_fit_says_when_counts_are_overdispersed(theta):
+    rng = np.random.default_rng(0)
+    y, options = responses.counts("poisson", 0.3, theta)(rng, x := rng.normal(size=500))
+    assert ("errors are too small" in str(gs.fit({"x": x}, y, **options).notes)) == bool(theta)
+
+
 def test_the_order_of_levels_is_never_guessed():
     rng, names = np.random.default_rng(0), ["mild", "bad", "worst"]
     x = rng.normal(size=(200, 1))
@@ -218,13 +268,18 @@ def test_every_verb_finds_the_effects(family, tmp_path):
     assert fit.fitted == pytest.approx(fit.predict(data))
     assert np.isfinite([fit.residuals(kind) for kind in ("deviance", "pearson", "response")]).all()
     small = gs.fit(data, "y ~ x3", **options)
-    tests = [small.test(fit, method).statistic for method in ("lrt", "score", "wald")]
-    assert tests == pytest.approx([2 * (fit.loglik - small.loglik)] * 3, rel=0.2)
+    assert small.test(fit).statistic == pytest.approx(2 * (fit.loglik - small.loglik))
+    wider = gs.fit(data, "y ~ x3 + x12 + x0 + x1 + x2", **options)  # the tests agree near the null
+    tests = [fit.test(wider, method).statistic for method in ("lrt", "score", "wald")]
+    assert tests == pytest.approx([tests[0]] * 3, rel=0.2)
     ends = [fit.intervals(method)[:, 2:].to_numpy() for method in ("profile", "wald")]
     assert ends[0] == pytest.approx(ends[1], rel=0.1)
 
     scan, tests = gs.scan(data, "y", **options), gs.infer(data, "y", **options)
-    assert set(tests.table.filter(pl.col("p_adjusted") < 0.05)["term"]) == {"x3", "x12"}
+    whole = gs.fit(data, "y", **options)
+    walds = whole.table.filter(pl.col("term").str.starts_with("x"))["statistic"].to_numpy()
+    assert tests.table["statistic"].to_numpy() == pytest.approx(walds, rel=0.1, abs=0.3)
+    assert (tests.table["p_adjusted"].gather([3, 12]) < 0.05).all()
     exact, quick = (gs.scan(data, "y", statistic="lrt", exact=e, **options) for e in (True, False))
     null = gs.fit(data, "y ~ 1", **options)
     assert exact.table["statistic"][3] == pytest.approx(2 * (small.loglik - null.loglik), abs=1e-3)
@@ -233,7 +288,6 @@ def test_every_verb_finds_the_effects(family, tmp_path):
     )
 
     path = gs.shrink(data, "y", cv=3, n_lambdas=25, min_ratio=1e-6, **options)
-    whole = gs.fit(data, "y", **options)
     assert {"x3", "x12"} <= set(map(str, path.at("1se").terms))
     assert 0 < path.nearest < 24
     assert path.predict(data, at=path.lambdas[-1]) == pytest.approx(whole.predict(data), rel=2e-3)

@@ -46,6 +46,15 @@ RESULTS = {
     "study": lambda: gs.study(gs.simulate.F2(effects={"1@20": 1}), replicates=2),
     "assessment": lambda: gs.fit(table(), "y ~ a").assess(table()[:20]),
 }
+VERSION_1 = list(RESULTS)
+RESULTS |= {
+    "cox": lambda: gs.fit(table(), "b ~ a * `=g`", status="y"),
+    "cox-lasso": lambda: gs.shrink(table(), "count", status="y", n_lambdas=8),
+    "cox-scan": lambda: gs.scan(table(), "count", status="y"),
+    "ordinal": lambda: gs.select(table(), "=g", levels=list("vuw"), candidates=["a", "b", "y"]),
+    "zero-inflated": lambda: gs.fit(table(), "count ~ a", family="zero_inflated_negative_binomial"),
+    "priors": lambda: gs.select(table(), "count", family="zero_inflated_poisson", priors={"b": 5}),
+}
 
 
 def new_data(name):
@@ -67,12 +76,14 @@ def test_a_result_comes_back_whole(tmp_path, name):
     assert json.loads((tmp_path / "r.json").read_text())["plugins"]["builtin"] == gs.__version__
 
 
-@pytest.mark.parametrize("name", RESULTS)
-def test_files_of_version_1_still_open(name):
+@pytest.mark.parametrize(
+    ("version", "name"), [*(("1", name) for name in VERSION_1), *(("2", name) for name in RESULTS)]
+)
+def test_files_of_every_version_still_open(version, name):
     """Never write these files again: they stand for what users have saved."""
     loaded, expected = (
-        gs.load(SAVED / "1" / f"{name}.json"),
-        json.loads((SAVED / "1" / "expected.json").read_text())[name],
+        gs.load(SAVED / version / f"{name}.json"),
+        json.loads((SAVED / version / "expected.json").read_text())[name],
     )
     assert loaded.table.height == expected["rows"]
     if "predictions" in expected:

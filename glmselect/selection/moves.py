@@ -10,7 +10,7 @@ from glmselect.numerics.irls import SEARCH_TOLERANCE
 from glmselect.numerics.screen import Screen
 from glmselect.selection.criteria import Criteria
 from glmselect.selection.limits import Limits
-from glmselect.selection.shortlist import Wanted, excess_ratio, fit_shortlist
+from glmselect.selection.shortlist import MOST_EXCESS, Wanted, excess_ratio, fit_shortlist
 from glmselect.selection.working_set import WorkingSet
 
 #: Where a term's Wald test misses its likelihood ratio by more than this share of it, plus 2, the
@@ -18,6 +18,8 @@ from glmselect.selection.working_set import WorkingSet
 WALD_ERROR = 0.4
 #: Under separation, moves whose expected gains differ by less than this share are taken for one.
 SAME = 1e-4
+#: A screen holds a family's own parameters fixed. A fit that frees them may gain this much more.
+PARAMETER_GAIN = 2.0
 
 
 def with_terms(model: Model, *terms: int) -> Model:
@@ -161,7 +163,10 @@ class Moves:
     def _excess(self, screen: Screen) -> Floats | float:
         if self._least_squares:
             return 1 + 1e-7  # rounding
-        return excess_ratio(screen.shifts(self._store.largest))
+        ratio = excess_ratio(screen.shifts(self._store.largest))
+        if self._working_set.regression.family.coupled:
+            ratio = np.minimum(ratio + PARAMETER_GAIN / np.maximum(screen.gains, TIE), MOST_EXCESS)
+        return ratio
 
     def _gains_of_mains(self, gains: Floats) -> Floats:
         """Each effect's gain if it is stored, and then a 0 for the parent numbered -1."""

@@ -7,23 +7,25 @@ from joblib import Parallel, delayed
 
 from responses import COLUMNS, EFFECT, RESPONSES, replicate
 
-VERBS = ("select", "scan", "infer")
+
+def share(verb, response, runs, effect=0.0):
+    """The share of runs with a finding. The kinds of candidates take turns."""
+    kinds = list(COLUMNS)
+    found = [replicate(verb, response, kinds[s % len(kinds)], s, effect) for s in range(runs)]
+    return np.mean(found)
 
 
-def row(response, columns, count):
+def row(response, count):
     cells = []
-    for verb in VERBS:
-        runs = count if verb == "select" else count // 2
-        false = np.mean([replicate(verb, response, columns, seed) for seed in range(runs)])
-        seeds = range(count // 10)
-        power = np.mean([replicate(verb, response, columns, seed, EFFECT) for seed in seeds])
-        cells.append(f"{false:.3f}, {power:.2f}")
-    return f"| {response} | {columns} | {' | '.join(cells)} |"
+    for verb, runs in (("select", count), ("scan", count // 2), ("infer", count // 4)):
+        false, power = share(verb, response, runs), share(verb, response, count // 20, EFFECT)
+        cells.append(f"{false:.3f} ({power:.2f})")
+    return f"| {response} | {' | '.join(cells)} |"
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if len(sys.argv) > 1 else 500
-    print("| Response | Candidates | `select` | `scan` | `infer` |\n|---|---|---|---|---|")
-    rows = (delayed(row)(response, columns, count) for response in RESPONSES for columns in COLUMNS)
+    count = int(sys.argv[1]) if len(sys.argv) > 1 else 600
+    print("| Response | `select` | `scan` | `infer` |\n|---|---|---|---|")
+    rows = (delayed(row)(response, count) for response in RESPONSES)
     for line in Parallel(-1, return_as="generator")(rows):
         print(line, flush=True)
