@@ -45,7 +45,11 @@ def panel_of(
             "lines. For X, write an R/qtl file with the column sex."
         )
     calls = np.asarray(values, float).T
-    codes = (0, 1, 2) if design == "f2" else (0, 2 if design != "bc" and (calls == 2).any() else 1)
+    codes: tuple[int, ...] = (0, 1)
+    if design == "f2":
+        codes = (0, 1, 2)
+    elif design != "bc" and (calls == 2).any():
+        codes = (0, 2)
     masks = sum((calls == code) << state for state, code in enumerate(codes))
     faults = np.argwhere((masks == 0) & ~np.isnan(calls))
     if len(faults):

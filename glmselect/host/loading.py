@@ -36,7 +36,9 @@ def read_file(
         file = bed  # PLINK names its files by their common prefix
     if file.suffix == ".zip":
         file = file.unzipped(*LEADING_SUFFIXES)
-    paths = [] if traits is None else [traits] if isinstance(traits, str | PathLike) else traits
+    paths = [traits] if isinstance(traits, str | PathLike) else traits
+    if paths is None:
+        paths = []
     if not isinstance(paths, list | tuple) or not all(isinstance(p, str | PathLike) for p in paths):
         raise InputError("`traits` takes a file or a list of files. For a frame, use `data.join`.")
     file.traits, file.id = tuple(map(DataFile, paths)), id

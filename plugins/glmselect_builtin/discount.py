@@ -79,7 +79,8 @@ def _discount(
         taken, total = 0, 0.0
         for step in range(size):
             best, best_gain = -1, 0.0
-            for j in range(step if step < first else first, step + 1 if step < first else size):
+            start, stop = (step, step + 1) if step < first else (first, size)
+            for j in range(start, stop):
                 z, length, along = block[j], 0.0, 0.0
                 for i in range(n if lengths[j] > 0 else 0):
                     length += z[i] * z[i]

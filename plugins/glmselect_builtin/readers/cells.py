@@ -114,7 +114,9 @@ def id_column(names: list[str], file: DataFile, elsewhere: str = "") -> str | No
         raise unknown("column", file.id, names)
     ranks = {"iid": 0, "#iid": 0, "id": 1, "rownames": 3, "fid": 4, "#fid": 4}
     found = sorted(filter(is_identifier, names), key=lambda name: ranks.get(name.lower(), 2))
-    return found[0] if found else names[0] if file.traits and names else None
+    if found:
+        return found[0]
+    return names[0] if file.traits and names else None
 
 
 def read_parquet(file: DataFile) -> pl.DataFrame:

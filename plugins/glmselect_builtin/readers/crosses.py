@@ -211,13 +211,12 @@ def _sexes(traits: pl.DataFrame, x_masks: Masks) -> Ints | None:
         shares = [(x_masks[:, words == code] == AB).sum() / (words == code).sum() for code in "12"]
         male = "1" if shares[0] <= shares[1] else "2"
         return np.where(words == male, 1, np.where(np.isin(words, ["1", "2"]), 0, -1))
-    sexes = (
-        np.isin(words, ["1", "m", "male"])
-        - 1
-        + np.isin(words, ["0", "1", "f", "m", "female", "male"])
-    )
-    for word in words[(sexes < 0) & (words != "none")][:1] if x_masks.size else ():
-        raise InputError(f"{column.name!r} holds {str(word)!r}. Write sex as f and m, or 0 and 1.")
+    sexes = np.full(len(words), -1)
+    sexes[np.isin(words, ["1", "m", "male"])] = 1
+    sexes[np.isin(words, ["0", "f", "female"])] = 0
+    unread = words[(sexes < 0) & (words != "none")].tolist()
+    if unread and x_masks.size:
+        raise InputError(f"{column.name!r} holds {unread[0]!r}. Write sex as f and m, or 0 and 1.")
     return sexes
 
 
