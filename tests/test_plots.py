@@ -50,6 +50,12 @@ def test_the_effects_are_group_means():
     assert groups["mean"].to_list() == pytest.approx(means)
 
 
+def test_the_observed_means_allow_for_weights():
+    x, y, counts = np.repeat([0, 1], 6), np.tile([0, 1, 2], 4), [3, 1, 1] * 2 + [1, 1, 3] * 2
+    axes = gs.fit({"x": x}, y, family="ordinal", weights=counts).plot("curve").axes[0]
+    assert axes.lines[-1].get_ydata() == pytest.approx([0.6, 1.4])
+
+
 def test_a_crowded_plot_keeps_its_peak():
     data = gs.simulate.SNPs(n=200, p=60_000, block=3000, effects={"x12345": 3}).draw(0).data
     scan = gs.scan(data, "y", exact=False)

@@ -129,10 +129,12 @@ def curve(canvas: Canvas, fit: Fit) -> None:
         ax.fill_between(x[some], *ends[some].T, color=BLUE, alpha=0.2, linewidth=0)
     (line,) = ax.plot(x[some], fit.fitted[some], color=BLUE)
     bins = np.digitize(x, np.linspace(np.nanmin(x), np.nanmax(x), 13)[1:-1])
-    full = [inside for b in range(12) if (inside := bins == b).sum() >= 5]
+    weights = training.outcome.weights
+    in_bins = (weights * (bins == number) for number in range(12))
+    full = [inside for inside in in_bins if np.count_nonzero(inside) >= 5]
     (dots,) = ax.plot(
-        [x[rows].mean() for rows in full],
-        [y[rows].mean() for rows in full],
+        [np.average(x, weights=inside) for inside in full],
+        [np.average(y, weights=inside) for inside in full],
         "o",
         color=VERMILION,
         markersize=4,

@@ -17,8 +17,8 @@ def share(verb, response, runs, effect=0.0):
 
 def row(response, count):
     cells = []
-    for verb, runs in (("select", count), ("scan", count // 2), ("infer", count // 4)):
-        false, power = share(verb, response, runs), share(verb, response, count // 20, EFFECT)
+    for verb, runs in (("select", count), ("scan", count // 2), ("infer", count // 10)):
+        false, power = share(verb, response, runs), share(verb, response, runs // 5, EFFECT)
         cells.append(f"{false:.3f} ({power:.2f})")
     return f"| {response} | {' | '.join(cells)} |"
 
