@@ -299,6 +299,14 @@ def test_priors_on_the_command_line_and_their_mistakes(tmp_path, capsys):
         assert capsys.readouterr().out.strip() == expected
     command = ["select", str(EXAMPLE), "--trait", "sick", "--priors", str(file)]
     assert main([*command, "--output", str(file)]) == 2
+    for text, message in (
+        ("c4m3,20\nc1m4,0.5\n", "under a header"),
+        ("marker,weight\nc4m3,20\nc4m3,2\n", "two priors"),
+        ("marker,weight\nc4m3,\nc1m4,2\n", "must be a positive number"),
+    ):
+        file.write_text(text)
+        assert main(command) == 2
+        assert message in capsys.readouterr().err
     for priors, message in (
         ({"c4m": 2}, "Did you mean"),
         ({"c4m3": 0}, "positive"),

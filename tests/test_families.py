@@ -169,6 +169,27 @@ def test_completely_separated_levels_get_a_finite_slope():
     assert 0 < fit.table["conf_low"][0] < fit.coef[0] < 10
 
 
+def few_events(columns, seed):
+    rng = np.random.default_rng([seed, 14])
+    x = responses.COLUMNS[columns](rng)[0]
+    return x, *responses.few_events(rng, np.zeros(len(x)))
+
+
+def test_a_risk_set_that_underflows_is_no_perfect_fit():
+    y = np.c_[np.arange(4.0), np.ones(4)]
+    assert Cox().evaluate(y, np.array([[0, 0, 0, -720.0]]))[0].sum() == -np.inf
+    x, time, options = few_events("rare SNPs", 40)
+    assert gs.infer(x, time, **options).table["p_adjusted"].min() > 0.05
+
+
+@pytest.mark.parametrize(("columns", "seed"), [("log-normal columns", 11), ("rare SNPs", 7)])
+def test_with_few_events_infer_claims_no_more_than_the_likelihood_ratio(columns, seed):
+    x, time, options = few_events(columns, seed)
+    tests, scan = (verb(x, time, **options).table for verb in (gs.infer, gs.scan))
+    assert min(tests["p_adjusted"].min(), scan["p_adjusted"].min()) > 0.05
+    assert tests["statistic"].max() > 3
+
+
 def test_a_skewed_predictor_of_survival_lets_no_noise_in():
     extra = 0
     for seed in range(30):

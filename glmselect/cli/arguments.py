@@ -1,6 +1,7 @@
 """The command-line options that verbs share. One left out keeps the library's default."""
 
 import argparse
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -111,20 +112,28 @@ def read_priors(options: dict[str, Any]) -> list[str]:
     files = [text for text in texts if "=" not in text or Path(text).is_file()]
     priors: dict[str, Any] = {}
     for text in texts:
-        if text in files:
-            table = gs.read(text).table
-            if table.width != 2:
-                raise gs.InputError(f"{text} needs two columns under a header: names and weights.")
-            priors |= {str(name): weight for name, weight in table.iter_rows()}
-        else:
-            name, _, weight = text.rpartition("=")
-            try:
-                priors[name] = float(weight)
-            except ValueError:
-                raise gs.InputError(f"Write the prior {text!r} as in rs12=20.") from None
+        for name, weight in _priors_in_file(text) if text in files else [_typed_prior(text)]:
+            if priors.setdefault(name, weight) != weight:
+                raise gs.InputError(f"{name!r} has two priors: {priors[name]} and {weight}.")
     if texts:
         options["priors"] = priors
     return files
+
+
+def _priors_in_file(path: str) -> list[tuple[str, Any]]:
+    table = gs.read(path, format="table").table
+    # A number in the header is the first weight, which would otherwise be lost.
+    if table.width != 2 or re.fullmatch(r"[\d.,eE+-]*\d", table.columns[1]):
+        raise gs.InputError(f"{path} needs two columns under a header: names, then weights.")
+    return [(str(name), weight) for name, weight in table.iter_rows()]
+
+
+def _typed_prior(text: str) -> tuple[str, float]:
+    name, _, weight = text.rpartition("=")
+    try:
+        return name, float(weight)
+    except ValueError:
+        raise gs.InputError(f"Write the prior {text!r} as in rs12=20.") from None
 
 
 def add_pairs(group: Any) -> None:

@@ -19,6 +19,7 @@ from glmselect.models import hypotheses
 from glmselect.numerics.linear import inverse_root
 from glmselect.paths.solving import PathProblem
 from glmselect.paths.store import Standardiser
+from glmselect.selection.moves import without
 from glmselect.selection.selector import Selector
 
 T = TypeVar("T")
@@ -31,6 +32,16 @@ class _Strong(Penalty):
 
     def cost(self, size: Size, space: Space) -> float:
         return size.columns * max(2 * log(space.mains), 2.0)
+
+
+def _shortfalls(coef: Floats, columns: Floats, gains: Floats) -> Floats:
+    """How far each variance is below what least squares would have at its likelihood ratio.
+
+    With few events or a skewed column, Wald's test can far exceed that ratio.
+    """
+    n = columns.shape[1]
+    walds = np.square(inverse_root(np.float64(columns) @ columns.T)).sum(axis=0)
+    return np.maximum(coef**2 / (n * np.expm1(np.clip(gains / n, 1e-9, 50))) - walds, 0)
 
 
 class Evidence:
@@ -51,8 +62,8 @@ class Evidence:
     def _columns(self) -> Floats:
         return self.standardiser.take(np.arange(len(self.chosen)))
 
-    def _strong(self) -> Ints:
-        """The columns that the lasso finds, less those that then turn out to be weak."""
+    def _strong(self) -> tuple[Ints, Floats]:
+        """The columns that the lasso finds, less the weak ones; and what each one's term gains."""
         problem, columns, job = self.problem, self.problem.candidates.columns, self._job
         factors = np.full(columns.widths.sum(), np.inf)
         factors[self.chosen] = 1.0
@@ -69,10 +80,16 @@ class Evidence:
             model = objective.best_removal(model) or ()
         while swapped := objective.best_swap(best):
             best = swapped
-        return np.flatnonzero(np.isin(owner[self.chosen], best))
+        strong = np.flatnonzero(np.isin(owner[self.chosen], best))
+
+        def gain(model: Model) -> float:
+            return float(objective.measure.of(objective.fits([model])).item())
+
+        terms = owner[self.chosen[strong]].tolist()
+        return strong, np.array([gain(best) - gain(without(best, term)) for term in terms])
 
     def pilot(self) -> Pilot:
-        null, strong = self._null, self._strong()
+        null, (strong, gains) = self._null, self._strong()
         family, dtype = null.outcome.response.family, self._columns.dtype
         # Firth's method also takes out the bias of a GLM's estimates.
         fit = null.estimate(self._columns[strong], firth=not (family.quadratic or family.coupled))
@@ -91,10 +108,14 @@ class Evidence:
         squares = residuals**2 * (len(weight) / df) * null.inflation / unit**2
         exact = null.has_unit_dispersion
         pooled = 1 / unit**2 if exact else float(squares @ weight / weight.sum())
+        shortfalls = np.zeros(len(strong))
+        if family.coupled:
+            shortfalls = _shortfalls(coef[strong], columns[strong] / np.sqrt(pooled), gains)
 
         def errors(rows: Floats) -> tuple[Floats, Floats]:
             shares = np.square(rows, dtype=np.float64)
             variance = np.maximum(pooled * shares.sum(axis=1), shares @ squares)
+            variance += np.square(rows @ columns[strong].T) @ shortfalls
             return np.sqrt(variance), np.full(len(rows), np.inf if exact else df)
 
         return Pilot(coef, columns, residuals / unit, errors)

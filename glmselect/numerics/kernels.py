@@ -189,6 +189,8 @@ def newton(
         total = 0.0
         for i in range(len(prior)):
             total += prior[i] * values[i]
+        if total == np.inf:  # an overflow, and no better fit
+            total = -np.inf
         gained = total - loglik[model]
         if loglik[model] == -np.inf and not total > floor:
             if floor == -np.inf:

@@ -125,7 +125,8 @@ def _partial_likelihood(
                 mean_weight += weights[place] * each
             for _ in range(first, end):
                 inverse = 1 / (at_risk[end - 1] - f * tied)
-                logs += np.log(inverse)
+                # A step so long that a risk set underflows must not pass for a perfect fit.
+                logs += np.log(inverse) if inverse < 1e150 else -np.inf
                 share = mean_weight * inverse
                 s0, s1 = s0 + share, s1 + f * share
                 share *= inverse
