@@ -101,7 +101,8 @@ class ParametricFamily(Family):
 
     def deviances(self, y: Floats, eta: Floats) -> Floats:
         """Twice what each row would gain from an eta of its own, at the fit's parameters."""
-        own, eta = np.empty((0, 1, 1)), eta[None]
+        own: Floats = np.empty((0, 1, 1))
+        eta = eta[None]
         if self.coupled:
             own = as_columns(self.maximise(y, eta).values)
         fitted, score, weight = self.evaluate_at(y, eta, own)

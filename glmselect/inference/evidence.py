@@ -108,7 +108,7 @@ class Evidence:
         squares = residuals**2 * (len(weight) / df) * null.inflation / unit**2
         exact = null.has_unit_dispersion
         pooled = 1 / unit**2 if exact else float(squares @ weight / weight.sum())
-        shortfalls = np.zeros(len(strong))
+        shortfalls: Floats = np.zeros(len(strong))
         if family.coupled:
             shortfalls = _shortfalls(coef[strong], columns[strong] / np.sqrt(pooled), gains)
 

@@ -74,9 +74,9 @@ def run():
     rng = np.random.default_rng(0)
     x = chain(rng, 200, 500)
     y = binary(rng, x[:, 10:100:20].sum(axis=1) * 0.8)
-    for method, hdi, goal in (("lasso", 208, 200), ("ridge", 0.51, 2)):
+    for method, goal in (("lasso", "1 s"), ("ridge", "0.25 s")):
         seconds = best(lambda: gs.infer(x, y, method=method, n_jobs=1))[0]  # noqa: B023
-        report(f"`infer`, {method}, 200 x 500", seconds, {"hdi": hdi}, goal, "hdi was not re-run")
+        report(f"`infer`, {method}, 200 x 500", seconds, {}, goal)
     x, y, _ = panel(1000, 10_000, 10, 0.5)
     seconds = best(lambda: gs.infer(x, y, n_jobs=1), 1, warm=False)[0]
     report("`infer`, lasso, 1,000 x 10,000", seconds, {}, "60 s")
