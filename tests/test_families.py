@@ -304,9 +304,13 @@ def test_every_verb_finds_the_effects(family, tmp_path):
     exact, quick = (gs.scan(data, "y", statistic="lrt", exact=e, **options) for e in (True, False))
     null = gs.fit(data, "y ~ 1", **options)
     assert exact.table["statistic"][3] == pytest.approx(2 * (small.loglik - null.loglik), abs=1e-3)
-    assert quick.table["statistic"].to_numpy() == pytest.approx(
-        exact.table["statistic"].to_numpy(), rel=0.25, abs=0.1
-    )
+    for term, ours, lrt in zip(*quick.table["term", "statistic"], exact.table["statistic"]):
+        # What may be significant is fitted, and the rest may get a score test.
+        score = null.test(gs.fit(data, f"y ~ {term}", **options), "score").statistic
+        fitted = ours == pytest.approx(lrt, abs=1e-3)
+        # For Cox's model a pass takes the rows as independent, which understates the test.
+        least = (0.9 if family == "cox" else 0.95) * score - 0.01
+        assert fitted or (lrt < 10.83 and least < ours < 1.05 * score + 0.01)
 
     path = gs.shrink(data, "y", cv=3, n_lambdas=25, min_ratio=1e-6, **options)
     assert {"x3", "x12"} <= set(map(str, path.at("1se").terms))

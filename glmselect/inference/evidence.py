@@ -63,7 +63,7 @@ class Evidence:
         return self.standardiser.take(np.arange(len(self.chosen)))
 
     def _strong(self) -> tuple[Ints, Floats]:
-        """The columns that the lasso finds, less the weak ones; and what each one's term gains."""
+        """The lasso's columns, less the weak ones; and their terms' likelihood ratios."""
         problem, columns, job = self.problem, self.problem.candidates.columns, self._job
         factors = np.full(columns.widths.sum(), np.inf)
         factors[self.chosen] = 1.0
@@ -83,7 +83,8 @@ class Evidence:
         strong = np.flatnonzero(np.isin(owner[self.chosen], best))
 
         def gain(model: Model) -> float:
-            return float(objective.measure.of(objective.fits([model])).item())
+            data, drop = problem.null.regression, objective.fits([model]).drop
+            return data.family.likelihood_ratio(drop, data.base_fit.loglik, len(data.y)).item()
 
         terms = owner[self.chosen[strong]].tolist()
         return strong, np.array([gain(best) - gain(without(best, term)) for term in terms])
