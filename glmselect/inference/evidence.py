@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import log
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
+from glmselect.contracts.family import Family
 from glmselect.contracts.inference import Estimates, Pilot
 from glmselect.contracts.penalty import Penalty, Size, Space
 from glmselect.contracts.search import Model
@@ -84,7 +85,8 @@ class Evidence:
 
         def gain(model: Model) -> float:
             data, drop = problem.null.regression, objective.fits([model]).drop
-            return data.family.likelihood_ratio(drop, data.base_fit.loglik, len(data.y)).item()
+            family = cast(Family, data.family)
+            return family.likelihood_ratio(drop, data.base_fit.loglik, len(data.y)).item()
 
         terms = owner[self.chosen[strong]].tolist()
         return strong, np.array([gain(best) - gain(without(best, term)) for term in terms])
