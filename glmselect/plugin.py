@@ -8,7 +8,7 @@ from glmselect.contracts.inference import Estimates, Evidence, Inference, Pilot
 from glmselect.contracts.parametric import Parameter, ParametricFamily
 from glmselect.contracts.penalty import Null, Penalty, Size, Space, TermPenalty
 from glmselect.contracts.reader import Reader
-from glmselect.contracts.search import TIE, Model, Objective, Search, Weighted
+from glmselect.contracts.search import TIE, Objective, Search, Weighted
 from glmselect.contracts.shrinkage import Shrinkage
 from glmselect.contracts.statistic import Fits, Measure, Models, Statistic
 from glmselect.data.dataset import Dataset, of_columns
@@ -27,7 +27,7 @@ from glmselect.numerics.likelihood import Expansion, RowTerms
 from glmselect.numerics.linear import whiten
 from glmselect.numerics.nuisance import Derivatives
 from glmselect.sources.packed import MappedFile, PackedSource, pack
-from glmselect.terms import Candidate, Place
+from glmselect.terms import Candidate, Model, Place
 
 __all__ = [
     "DESIGNS",

@@ -76,3 +76,15 @@ class Candidate(NamedTuple):
     places: tuple[Place | None, ...]
     #: The user's prior weight, scaled so that the average candidate has 1. For a pair, the product.
     prior: float = 1.0
+
+
+#: A sorted tuple of term numbers. The empty tuple is the base model.
+Model = tuple[int, ...]
+
+
+def with_terms(model: Model, *terms: int) -> Model:
+    return tuple(sorted({*model, *terms}))
+
+
+def without(model: Model, term: int) -> Model:
+    return tuple(other for other in model if other != term)

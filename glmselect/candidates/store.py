@@ -10,8 +10,7 @@ from glmselect.candidates.space import Candidates
 from glmselect.numerics.irls import Design
 from glmselect.numerics.screen import WideBlocks
 from glmselect.numerics.tiles import aligned
-
-Model = tuple[int, ...]
+from glmselect.terms import Model
 
 
 class TermStore:

@@ -83,7 +83,7 @@ class ParametricFamily(Family):
             column[:] = np.ravel(parameter.start)
         if warm_start is not None:
             start = np.where(np.isfinite(warm_start), warm_start, start)
-        limits = np.array([[each.low for each in own], [each.high for each in own]])
+        limits = limits_of(own)
 
         def derivatives(eta: Floats, values: Floats) -> Derivatives:
             return self.derivatives(y, eta, as_columns(values), limits)
@@ -121,6 +121,11 @@ class ParametricFamily(Family):
             return {}
         names = [each.name for each in self.own_parameters(y, eta[None])]
         return self.report(dict(zip(names, self.maximise(y, eta[None]).values[0].tolist())))
+
+
+def limits_of(own: Sequence[Parameter]) -> Floats:
+    """A row of lower limits, and a row of upper ones."""
+    return np.array([[each.low for each in own], [each.high for each in own]])
 
 
 def as_columns(values: Floats) -> Floats:

@@ -10,10 +10,8 @@ import numpy as np
 from glmselect.arrays import Floats, Ints
 from glmselect.contracts.component import Component
 from glmselect.contracts.penalty import Space
-from glmselect.terms import Term
+from glmselect.terms import Model, Term
 
-#: A sorted tuple of term numbers. The empty tuple is the base model.
-Model = tuple[int, ...]
 #: Criteria closer than this count as equal.
 TIE = 1e-6
 

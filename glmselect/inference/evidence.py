@@ -12,7 +12,6 @@ from glmselect.arrays import Floats, Ints
 from glmselect.contracts.family import Family
 from glmselect.contracts.inference import Estimates, Pilot
 from glmselect.contracts.penalty import Penalty, Size, Space
-from glmselect.contracts.search import Model
 from glmselect.contracts.shrinkage import Shrinkage
 from glmselect.errors import InputError
 from glmselect.host.registry import registry
@@ -20,8 +19,9 @@ from glmselect.models import hypotheses
 from glmselect.numerics.linear import inverse_root
 from glmselect.paths.solving import PathProblem
 from glmselect.paths.store import Standardiser
-from glmselect.selection.moves import without
+from glmselect.selection.objective import Objective
 from glmselect.selection.selector import Selector
+from glmselect.terms import Model, without
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -63,16 +63,19 @@ class Evidence:
     def _columns(self) -> Floats:
         return self.standardiser.take(np.arange(len(self.chosen)))
 
-    def _strong(self) -> tuple[Ints, Floats]:
-        """The lasso's columns, less the weak ones; and their terms' likelihood ratios."""
+    @cached_property
+    def _objective(self) -> Objective:
+        return self._selector.objective(_Strong())
+
+    def _strong(self) -> Model:
+        """The terms that the lasso finds, less those that then turn out to be weak."""
         problem, columns, job = self.problem, self.problem.candidates.columns, self._job
         factors = np.full(columns.widths.sum(), np.inf)
         factors[self.chosen] = 1.0
         path = PathProblem(problem, registry().resolve(Shrinkage, None), factors, job)
         top, room = path.largest(), min(max(problem.space.n // 10, 3), 60)
         solved = path.solve(top * np.geomspace(1, 0.01, 48), top, room)
-        owner = columns.owners
-        objective = self._selector.objective(_Strong())
+        owner, objective = columns.owners, self._objective
         model: Model = tuple(np.unique(owner[solved.columns[solved.coef[-1] != 0]]).tolist())
         best: Model = ()
         while model:
@@ -81,18 +84,17 @@ class Evidence:
             model = objective.best_removal(model) or ()
         while swapped := objective.best_swap(best):
             best = swapped
-        strong = np.flatnonzero(np.isin(owner[self.chosen], best))
+        return best
 
-        def gain(model: Model) -> float:
-            data, drop = problem.null.regression, objective.fits([model]).drop
-            family = cast(Family, data.family)
-            return family.likelihood_ratio(drop, data.base_fit.loglik, len(data.y)).item()
-
-        terms = owner[self.chosen[strong]].tolist()
-        return strong, np.array([gain(best) - gain(without(best, term)) for term in terms])
+    def _likelihood_ratio(self, model: Model) -> float:
+        data, drop = self.problem.null.regression, self._objective.fits([model]).drop
+        family = cast(Family, data.family)
+        return family.likelihood_ratio(drop, data.base_fit.loglik, len(data.y)).item()
 
     def pilot(self) -> Pilot:
-        null, (strong, gains) = self._null, self._strong()
+        null, model = self._null, self._strong()
+        owners = self.problem.candidates.columns.owners[self.chosen]
+        strong = np.flatnonzero(np.isin(owners, model))
         family, dtype = null.outcome.response.family, self._columns.dtype
         # Firth's method also takes out the bias of a GLM's estimates.
         fit = null.estimate(self._columns[strong], firth=not (family.quadratic or family.coupled))
@@ -113,6 +115,8 @@ class Evidence:
         pooled = 1 / unit**2 if exact else float(squares @ weight / weight.sum())
         shortfalls: Floats = np.zeros(len(strong))
         if family.coupled:
+            rests = [without(model, term) for term in owners[strong].tolist()]
+            gains = self._likelihood_ratio(model) - np.array([*map(self._likelihood_ratio, rests)])
             shortfalls = _shortfalls(coef[strong], columns[strong] / np.sqrt(pooled), gains)
 
         def errors(rows: Floats) -> tuple[Floats, Floats]:

@@ -53,7 +53,8 @@ class Problem:
         return replace(self, remarks=(*self.remarks, remark))
 
     @property
-    def _at_null(self) -> ScoreVectors:
+    def at_null(self) -> ScoreVectors:
+        """What a pass multiplies each column by, to test it against the null model."""
         regression = self.null.regression
         return self.null.score_vectors(regression.base_fit, regression.base)
 
@@ -63,7 +64,7 @@ class Problem:
         regression = self.null.regression
         scores = self._last_pass.get(regression)
         if scores is None:
-            scores = score_tests(self.candidates.columns, self._at_null, self.job)
+            scores = score_tests(self.candidates.columns, self.at_null, self.job)
             self._last_pass.clear()
             self._last_pass[regression] = scores
         return scores
@@ -74,4 +75,4 @@ class Problem:
         starts = columns.starts if starts is None else starts
         if len(starts) == len(self.marginal.gain):
             return np.array(self.marginal.gain)
-        return block_tests(columns, self._at_null, self.marginal, starts)
+        return block_tests(columns, self.at_null, self.marginal, starts)

@@ -62,6 +62,12 @@ class State(NamedTuple):
         """The variance of the scores, over what the family claims for it."""
         return float(np.square(self.score).sum() / self.weight.sum())
 
+    def with_observed_weights(self) -> "State":
+        """Each row's own curvature, where it is known, foretells a step better than Fisher's."""
+        if self.curvature is None:
+            return self
+        return self._replace(weight=np.maximum(self.curvature, 0.0))
+
 
 @dataclass(frozen=True, eq=False)
 class Regression:

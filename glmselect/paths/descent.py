@@ -161,9 +161,7 @@ class Descent:
         for _ in range(MAX_STEPS):
             eta = self.predictors(base, coef)
             eta[self._held] = data.base_fit.eta[self._held]  # they have no say, so cannot overflow
-            state = data.state_of(eta, coef, self._warm_start)
-            if state.curvature is not None:  # Fisher's weights would converge far more slowly
-                state = state._replace(weight=np.maximum(state.curvature, 0.0))
+            state = data.state_of(eta, coef, self._warm_start).with_observed_weights()
             known = self._padded(safe.coef)
             slopes, ridges = self._penalty(known, strength)
             rise = slopes @ (np.abs(coef) - np.abs(known)) + ridges @ (coef**2 - known**2) / 2

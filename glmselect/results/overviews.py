@@ -8,11 +8,11 @@ import polars as pl
 from glmselect.arrays import Flags, Floats, Ints
 from glmselect.candidates.columns import Columns
 from glmselect.candidates.places import map_columns
-from glmselect.contracts.search import Model
 from glmselect.genetics.cross import Cross
 from glmselect.models.outcome import Outcome
 from glmselect.models.problem import Problem
 from glmselect.selection.objective import Objective
+from glmselect.terms import Model
 
 MOST_POINTS = 20_000
 MOST_FITTED = 500_000  # candidates x rows; with more, score tests stand in for the fits

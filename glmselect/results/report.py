@@ -9,15 +9,13 @@ import numpy as np
 import polars as pl
 
 from glmselect.candidates.places import map_columns, markers_of
-from glmselect.contracts.search import Model
 from glmselect.results.fit import Fit
 from glmselect.results.overviews import group_means, marginal_profile
 from glmselect.selection.estimates import estimate_model
 from glmselect.selection.loci import WINDOWS, Locus, Placer
-from glmselect.selection.moves import without
 from glmselect.selection.posterior import Posterior, posterior_of
 from glmselect.selection.selector import Run
-from glmselect.terms import Term
+from glmselect.terms import Model, Term, without
 
 PER_LOD = 2 * log(10)
 NEAR_MISSES = 10

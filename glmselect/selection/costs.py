@@ -9,8 +9,7 @@ import numpy as np
 from glmselect.arrays import Floats, Ints
 from glmselect.candidates.store import TermStore
 from glmselect.contracts.penalty import Penalty, Size, Space, TermPenalty
-from glmselect.contracts.search import Model
-from glmselect.terms import Candidate
+from glmselect.terms import Candidate, Model
 
 #: Among very many pairs, those of this many of the cheapest main effects are always looked at.
 FAVOURED = 25

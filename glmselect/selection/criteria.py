@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from glmselect.contracts.search import Model
 from glmselect.contracts.statistic import Measure, Statistic
 from glmselect.numerics.sizes import BATCH, spans
 from glmselect.selection.costs import Costs
 from glmselect.selection.working_set import WorkingSet
+from glmselect.terms import Model
 
 #: Past this many models, a long enumeration keeps only the best of each batch.
 REMEMBERED = 100_000

@@ -7,11 +7,10 @@ import numpy as np
 from glmselect.arrays import Floats
 from glmselect.candidates.design import TermDesign
 from glmselect.candidates.space import Candidates
-from glmselect.contracts.search import Model
 from glmselect.models.estimation import Estimation
 from glmselect.models.sexes import sex_linked
 from glmselect.selection.objective import Objective
-from glmselect.terms import Term
+from glmselect.terms import Model, Term
 
 
 class Estimated(NamedTuple):

@@ -6,10 +6,10 @@ import numpy as np
 
 from glmselect.arrays import Floats
 from glmselect.candidates.store import TermStore
-from glmselect.contracts.search import Model
 from glmselect.contracts.statistic import Fits
 from glmselect.job import Job
 from glmselect.numerics.irls import Regression, State
+from glmselect.terms import Model
 
 
 class Fitter:

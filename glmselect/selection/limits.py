@@ -5,9 +5,9 @@ from functools import cached_property
 from numbers import Integral
 
 from glmselect.candidates.space import Candidates
-from glmselect.contracts.search import Model
 from glmselect.errors import InputError
 from glmselect.models.problem import Problem
+from glmselect.terms import Model
 
 MOST_TERMS = 100
 

@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from glmselect.arrays import Flags, Floats, Ints
-from glmselect.contracts.search import Model
 from glmselect.genetics.genetic_map import GeneticMap
-from glmselect.selection.moves import with_terms, without
 from glmselect.selection.objective import Objective
 from glmselect.selection.posterior import rivals
+from glmselect.terms import Model, with_terms, without
 
 SUPPORT = 0.95
 #: Half the width of the window in which a locus counts as found, in each unit of a map.

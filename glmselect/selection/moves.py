@@ -5,13 +5,14 @@ from bisect import bisect_left
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
-from glmselect.contracts.search import TIE, Model
+from glmselect.contracts.search import TIE
 from glmselect.numerics.irls import SEARCH_TOLERANCE
 from glmselect.numerics.screen import Screen
 from glmselect.selection.criteria import Criteria
 from glmselect.selection.limits import Limits
 from glmselect.selection.shortlist import MOST_EXCESS, Wanted, excess_ratio, fit_shortlist
 from glmselect.selection.working_set import WorkingSet
+from glmselect.terms import Model, with_terms, without
 
 #: Where a term's Wald test misses its likelihood ratio by more than this share of it, plus 2, the
 #: likelihood is far from quadratic. Swaps for that term are then screened at a fit without it.
@@ -20,14 +21,6 @@ WALD_ERROR = 0.4
 SAME = 1e-4
 #: A screen holds a family's own parameters fixed. A fit that frees them may gain this much more.
 PARAMETER_GAIN = 2.0
-
-
-def with_terms(model: Model, *terms: int) -> Model:
-    return tuple(sorted({*model, *terms}))
-
-
-def without(model: Model, term: int) -> Model:
-    return tuple(other for other in model if other != term)
 
 
 class Moves:
@@ -138,11 +131,10 @@ class Moves:
         if place is None or criteria.item(place) == np.inf:
             return None
         term = store.terms.item(place)
-        at = bisect_left(model, term)
-        larger = (*model[:at], term, *model[at:])
+        larger = with_terms(model, term)
         if store.widths.item(place) == 1:
             coef = screen.one_step(store.starts.item(place))
-            at = len(self._fitter.base.coef) + store.width(model[:at])
+            at = len(self._fitter.base.coef) + store.width(model[: larger.index(term)])
             coef[at], coef[at + 1 :] = coef[-1], coef[at:-1].copy()
             self._fitter.remember(larger, drop + screen.gains.item(place), coef)
             self._criteria.known.setdefault(larger, criteria.item(place))

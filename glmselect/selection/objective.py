@@ -6,7 +6,6 @@ import numpy as np
 
 from glmselect.arrays import Floats, Ints
 from glmselect.contracts.penalty import Penalty
-from glmselect.contracts.search import Model
 from glmselect.contracts.statistic import Fits, Measure
 from glmselect.selection.costs import costs_of
 from glmselect.selection.criteria import Criteria, Gains
@@ -14,7 +13,7 @@ from glmselect.selection.limits import Limits
 from glmselect.selection.moves import Moves
 from glmselect.selection.shortlist import Wanted
 from glmselect.selection.working_set import WorkingSet
-from glmselect.terms import Term
+from glmselect.terms import Model, Term
 
 
 class Objective:

@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
-from glmselect.contracts.search import Model
-from glmselect.selection.moves import without
 from glmselect.selection.objective import Objective
 from glmselect.selection.selector import Run
+from glmselect.terms import Model, without
 
 #: Models whose criterion is this far behind the best hold too little weight to be sought.
 MARGIN = 12.0

@@ -8,13 +8,13 @@ import numpy as np
 from glmselect.arrays import Floats, Ints
 from glmselect.candidates.pairs import leading_pairs
 from glmselect.candidates.store import TermStore
-from glmselect.contracts.search import Model
 from glmselect.job import Job
 from glmselect.numerics.linear import whiten
 from glmselect.numerics.sizes import CACHE, spans
 from glmselect.selection.fitter import Fitter
 from glmselect.selection.selector import Selector
 from glmselect.selection.shortlist import excess_ratio
+from glmselect.terms import Model
 
 #: With no more variables, or pairs, times rows than these, every one is fitted exactly.
 FEW_VARIABLES, FEW_PAIRS = 25_000_000, 10_000_000
@@ -108,8 +108,7 @@ def test_pairs(selector: Selector, top: int, hierarchy: bool) -> Scanned:
         terms = np.concatenate([np.empty(0, np.int64), *candidates.pair_blocks()])
     else:
         keep = (4 if hierarchy or selector.gains.measure.from_fits else 2) * top + 200
-        regression = problem.null.regression
-        vectors, weights = problem.null.score_vectors(regression.base_fit, regression.base)
+        vectors, weights = problem.at_null
         terms = leading_pairs(candidates, vectors[0], weights, keep, problem.job).terms
     parents = [candidates.parents(term) if hierarchy else () for term in terms.tolist()]
     tests = test_models(selector, [(*some, term) for some, term in zip(parents, terms.tolist())])

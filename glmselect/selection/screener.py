@@ -3,10 +3,10 @@
 import numpy as np
 
 from glmselect.arrays import Floats
-from glmselect.contracts.search import Model
 from glmselect.numerics.screen import Screen, WideBlocks, column_products
 from glmselect.numerics.sizes import CACHE
 from glmselect.selection.fitter import Fitter
+from glmselect.terms import Model
 
 
 class Screener:
@@ -28,8 +28,7 @@ class Screener:
 
     def _screen(self, model: Model) -> Screen:
         columns, state = self.fitter.state(model)
-        if state.curvature is not None:  # it foretells a fit better than Fisher's weights do
-            state = state._replace(weight=np.maximum(state.curvature, 0.0))
+        state = state.with_observed_weights()
         weighted = columns * state.weight
         products = column_products(self._store.design, state.weight, state.score[None], weighted)
         gram, wide = weighted @ columns.T, self._squares(state.weight)

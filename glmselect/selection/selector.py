@@ -7,7 +7,7 @@ from math import inf
 
 from glmselect.arrays import Floats
 from glmselect.contracts.penalty import Penalty
-from glmselect.contracts.search import TIE, Model, Search, Weighted
+from glmselect.contracts.search import TIE, Search, Weighted
 from glmselect.contracts.statistic import Statistic
 from glmselect.errors import InputError
 from glmselect.models.problem import Problem
@@ -17,6 +17,7 @@ from glmselect.selection.limits import Limits
 from glmselect.selection.objective import Objective
 from glmselect.selection.permutations import null_maxima
 from glmselect.selection.working_set import WorkingSet
+from glmselect.terms import Model, with_terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +110,7 @@ def _overturned(objective: Objective, best: Model, largest: Model) -> bool:
     """
     store = objective.working_set.store
     seen = len(store)
-    if not objective.working_set.confirm(tuple(sorted({*best, *largest}))):
+    if not objective.working_set.confirm(with_terms(best, *largest)):
         return False
     better = objective.additions(best, below=objective.criterion(best) - TIE)
     better += [objective.best_swap(best) or (), *objective.additions(largest)]

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from glmselect.arrays import Floats
-from glmselect.contracts.search import TIE, Model
+from glmselect.contracts.search import TIE
 from glmselect.selection.criteria import Criteria
+from glmselect.terms import Model
 
 #: A fit may gain more than its score test by this share, as the other coefficients move too,
 LEAST_EXCESS = 0.05

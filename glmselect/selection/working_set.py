@@ -9,12 +9,12 @@ from glmselect.arrays import Floats
 from glmselect.candidates.pairs import leading_pairs
 from glmselect.candidates.scores import NO_LEADERS, Leaders, block_tests, score_tests
 from glmselect.candidates.store import TermStore
-from glmselect.contracts.search import Model
 from glmselect.contracts.statistic import Fits
 from glmselect.models.problem import Problem
 from glmselect.numerics.screen import Screen
 from glmselect.selection.fitter import Fitter
 from glmselect.selection.screener import Screener, screener_for
+from glmselect.terms import Model, with_terms
 
 #: With up to this many candidates x rows, every candidate is in the working set from the start.
 SMALL = 1_500_000
@@ -104,7 +104,7 @@ class WorkingSet:
             if not self.store.narrow:
                 chance = self.fitter.state(model)[1].noise * (self.store.widths - 1)
                 gains = np.where(gains > 0, (gains - chance) / np.sqrt(self.store.widths), -np.inf)
-            larger = tuple(sorted((*model, int(self.store.terms[gains.argmax()]))))
+            larger = with_terms(model, self.store.terms.item(gains.argmax()))
             yield self.fitter.fit([larger], model)
             model = larger
 

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 from glmselect.arrays import Floats
 from glmselect.contracts.family import Family
-from glmselect.contracts.parametric import Parameter, ParametricFamily, as_columns
+from glmselect.contracts.parametric import Parameter, ParametricFamily, as_columns, limits_of
 from glmselect.numerics.irls import Regression
 from glmselect.numerics.likelihood import expand_numerically
 
@@ -44,9 +44,7 @@ def check(family: Family, y: Floats, rng: np.random.Generator) -> None:
 def _check_arguments(family: ParametricFamily, y: Floats, eta: Floats) -> None:
     own = family.own_parameters(y, eta)
     require(all(isinstance(each, Parameter) for each in own), "give a list of each `Parameter`")
-    values = np.array([np.ravel(each.start)[0] for each in own]).clip(
-        [each.low for each in own], [each.high for each in own]
-    )
+    values = np.array([np.ravel(each.start)[0] for each in own]).clip(*limits_of(own))
     try:
         parts = family.evaluate_at(y, eta, as_columns(np.tile(values, (len(eta), 1))))
         family.predict(eta[0], values)
@@ -110,7 +108,7 @@ def _check_parameters(family: ParametricFamily, y: Floats, eta: Floats) -> None:
     require(own, "`own_parameters` must list at least one, unless the family is `rowwise`")
     reported = family.report({each.name: x for each, x in zip(own, best.values[0].tolist())})
     require(len(reported) == len(own), "`report` must give one value for each parameter, in order")
-    limits = np.array([[each.low for each in own], [each.high for each in own]])
+    limits = limits_of(own)
     values = as_columns(np.clip(best.values + 0.01, limits[0] + 0.01, limits[1] - 0.01))
     ours = family.derivatives(y, eta, values, limits)
     expected = ParametricFamily.derivatives(family, y, eta, values, limits)

@@ -7,6 +7,7 @@ import numpy as np
 
 from glmselect.plugin import (
     Derivatives,
+    Family,
     Flags,
     Floats,
     Ints,
@@ -106,7 +107,7 @@ class Ordinal(ParametricFamily):
         )
 
     def deviances(self, y: Floats, eta: Floats) -> Floats:
-        return -2 * self.evaluate(y, eta[None])[0][0]
+        return Family.deviances(self, y, eta)  # from a fit that is certain of each level
 
     def sample(self, mean: Floats, rng: np.random.Generator) -> Floats:
         """Levels 0, 1, ..., which are equally common where eta is 0."""
