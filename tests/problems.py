@@ -84,3 +84,7 @@ def agrees(seed):
     quick = gs.select(table, y, **options, search=search)
     slow = gs.select(table, y, **options, search=Unlisted(registry().resolve(Search, search)))
     return quick.terms == slow.terms or abs(quick.criterion - slow.criterion) < 1e-3
+
+
+def names(result):
+    return [str(term) for term in result.terms]

@@ -10,14 +10,11 @@ from glmselect.candidates import pairs
 from glmselect.selection import scans, working_set
 from glmselect_builtin import discount
 from glmselect_builtin.searches import Forward
+from problems import names
 from test_families import simulated
 from test_genome import families
 
 SLIDES = {"interactions": True, "statistic": "lrt", "penalty": "bic", "max_terms": 30}
-
-
-def names(result):
-    return [str(term) for term in result.terms]
 
 
 def misses_of_the_shortlist(family, seeds):

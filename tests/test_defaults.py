@@ -7,11 +7,8 @@ from scipy import stats
 
 import glmselect as gs
 import nulls
+from problems import names
 from samples import shared
-
-
-def names(selection):
-    return [str(term) for term in selection.terms]
 
 
 @pytest.mark.parametrize("name", [*nulls.SIMULATED, *nulls.REAL])

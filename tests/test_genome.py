@@ -18,6 +18,7 @@ from glmselect.paths import store
 from glmselect.selection import scans, working_set
 from glmselect.sources.dense import ArraySource
 from glmselect.sources.packed import PackedSource, pack
+from problems import names
 from writers import write_plink
 
 
@@ -65,10 +66,6 @@ def panel(tmp_path_factory):
         "unit": "bp",
     }
     return packed, gs.Dataset.from_arrays(data.panel.array, **places, traits=packed.table), bed
-
-
-def names(selection):
-    return list(map(str, selection.terms))
 
 
 def test_packed_and_dense_give_the_same_results(panel, monkeypatch):
