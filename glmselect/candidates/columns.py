@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
+from itertools import compress
 from typing import TypeVar
 
 import numpy as np
@@ -52,6 +53,10 @@ class Columns:
     def of(cls, data: Dataset, names: Sequence[str], categorical: Collection[str]) -> "Columns":
         """Every effect of the named variables."""
         return cls(data, *effects_of(data, names, categorical))
+
+    def part(self, data: Dataset, effects: Flags) -> "Columns":
+        tabular = list(compress(self._effects, effects[self._split :]))
+        return Columns(data, self.panel_columns[effects[: self._split]], tabular)
 
     def __len__(self) -> int:
         return len(self.widths)

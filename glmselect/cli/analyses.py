@@ -51,7 +51,6 @@ def _add_shrink(verbs: Verbs) -> None:
     group.add_argument("--min-ratio", type=float, help="the last lambda over the first")
     group.add_argument("--max-terms", type=int, metavar="N", help="where the path stops")
     group.add_argument("--seed", type=int, help="for the folds")
-    arguments.add_structure(group)
 
 
 def _folds(text: str) -> int | str | None:
@@ -68,7 +67,6 @@ def _add_infer(verbs: Verbs) -> None:
     group.add_argument("--adjust", help="holm, bh or westfall_young; by default, holm")
     group.add_argument("--level", type=float, help="by default, 0.95")
     group.add_argument("--seed", type=int, help="for westfall_young")
-    arguments.add_structure(group)
 
 
 def _add_fit(verbs: Verbs) -> None:
@@ -95,7 +93,10 @@ def _read(**options: Any) -> None:
 
 
 def _analyse(name: str, **options: Any) -> None:
-    files = outputs.take(options, *arguments.read_priors(options), verb=getattr(gs, name))
+    inputs = arguments.read_priors(options)
+    if "kinship" in options:
+        inputs += [options["kinship"], options["kinship"] + ".id"]
+    files = outputs.take(options, *inputs, verb=getattr(gs, name))
     data = arguments.read_file(options)
     if len(options.get("levels", ())) == 1:
         options["levels"] = [level.strip() for level in options["levels"][0].split(",")]

@@ -68,6 +68,13 @@ def add_outcome(parser: Parser) -> Any:
     group.add_argument("--weights", metavar="NAME", help="a column of prior weights")
     group.add_argument("--trials", metavar="NAME", help="the trait counts events out of these")
     names(group, "--categorical", "numeric columns that are factors")
+    names(group, "--groups", "columns whose levels each get a random intercept")
+    group.add_argument("--kinship", metavar="FILE", help="a square matrix of the individuals")
+    group.add_argument(
+        "--structure",
+        action=argparse.BooleanOptionalAction,
+        help="allow for relatives and repeated rows; by default, if the data shows them",
+    )
     return group
 
 
@@ -141,12 +148,3 @@ def add_pairs(group: Any) -> None:
     group.add_argument("--max-hours", type=float, help="the longest pass over pairs to allow")
     group.add_argument("--checkpoint", metavar="FILE", help="where such a pass can resume from")
     group.add_argument("--scheduler", metavar="ADDRESS", help="a Dask cluster to run it on")
-    add_structure(group)
-
-
-def add_structure(group: Any) -> None:
-    group.add_argument(
-        "--structure",
-        action=argparse.BooleanOptionalAction,
-        help="allow for relatives and ancestry; by default, if they inflate the tests",
-    )

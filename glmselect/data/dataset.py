@@ -16,7 +16,7 @@ from glmselect.data.joining import Labelled, join
 from glmselect.data.values import as_series, is_identifier, merged_spellings, spell, tidy
 from glmselect.errors import InputError, counted, listing, refuse_repeats, refuse_unknown, unknown
 from glmselect.genetics.genetic_map import GeneticMap
-from glmselect.genetics.kinship import components
+from glmselect.genetics.kinship import Kinship
 from glmselect.genetics.panel import Matrix, Panel
 from glmselect.job import Job
 from glmselect.sources.sparse import as_sparse_columns, is_sparse
@@ -32,6 +32,8 @@ class Dataset:
     notes: tuple[str, ...] = ()
     #: Every column's name in its original order, if a wide table's genotypes became the panel.
     header: Sequence[str] = ()
+    #: All of the file's markers, if `panel` holds only some. Kinship comes from these.
+    genome: Panel | None = None
     #: The path and options with which `read` made it. A changed copy has none.
     origin: tuple[str, dict[str, Any]] | None = field(default=None, init=False)
 
@@ -99,6 +101,7 @@ class Dataset:
             table=self.table[rows] if self.table.width else self.table,
             panel=self.panel and self.panel.subset(rows),
             ids=None if self.ids is None else self.ids.gather(rows),
+            genome=self.genome and self.genome.subset(rows),
         )
 
     def with_traits(self, /, **traits: Any) -> "Dataset":
@@ -174,13 +177,18 @@ class Dataset:
         """A copy with the markers' principal components, PC1, PC2, ..., for use as covariates."""
         if self.panel is None or not 0 < count < min(self.n_rows, len(self.panel.names)):
             raise InputError(f"{count} components need more markers, and more rows, than that.")
-        vectors = components(self.panel.source, count, 8, Job(None, None))[1] * np.sqrt(self.n_rows)
+        source = self.panel.source
+        variance = source.summary.spread**2
+        common = np.flatnonzero(variance > 0.02 * variance.mean())
+        kinship = Kinship.of(source, common, common_units=False)
+        vectors = kinship.components(count, 8, Job(None, None))[1] * np.sqrt(self.n_rows)
         return self.with_traits(**{f"PC{number}": v for number, v in enumerate(vectors, 1)})
 
     def _of_markers(self, markers: Ints) -> "Dataset":
         if self.panel is None or not len(markers):
             raise InputError("No marker would be left.")
-        return replace(self, panel=self.panel.subset(variables=markers))
+        panel = self.panel.subset(variables=markers)
+        return replace(self, panel=panel, genome=self.genome or self.panel)
 
     @classmethod
     def from_arrays(

@@ -166,9 +166,6 @@ class Cross(Panel):
     def sex_linked(self) -> Flags:
         return np.zeros(len(self.names), bool)
 
-    def shows_relatedness(self, columns: Ints) -> bool:
-        return False  # its individuals are all equally related
-
     def strata(self, columns: Ints) -> list[pl.Series]:
         if self.design not in ("bc", "f2") or not self.map.on_x[self.owner[columns]].any():
             return []

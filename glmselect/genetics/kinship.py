@@ -1,53 +1,110 @@
-"""The main directions in which individuals' genomes differ: ancestry first, then families."""
+"""Kinship: how alike individuals' markers are. It is Z'Z, for scaled markers Z."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
 from glmselect.errors import InputError
 from glmselect.job import Job
-from glmselect.numerics.sizes import BATCH
+from glmselect.numerics.sizes import BATCH, spans
 from glmselect.sources.base import ColumnSource
 
-MOST_MARKERS = 20_000
+#: More markers than this add little to a kinship.
+MOST_MARKERS = 50_000
+MOST_FOR_COMPONENTS = 20_000
 SPARE = 20  # further directions, which make the wanted ones converge
+BLOCKS_IN_A_TASK = 8
+STAGE = "Measuring relatedness"
 
 
-def common_markers(source: ColumnSource, most: int = MOST_MARKERS) -> Ints:
-    """Markers spread evenly along the source, without the rarest, which tell of a few rows only."""
-    variance = source.summary.spread**2 / source.n_rows
-    common = np.flatnonzero(variance > 0.02 * variance.mean())
-    if not len(common):
-        raise InputError("No marker varies, so nothing can be learnt of relatedness.")
-    return common[np.linspace(0, len(common) - 1, min(most, len(common))).astype(int)]
+def evenly(count: int, most: int) -> Ints:
+    """Up to `most` places, spread over so many."""
+    return np.linspace(0, count - 1, min(most, count)).astype(np.int64)
 
 
-def standardised(source: ColumnSource, markers: Ints) -> Floats:
-    scales = np.sqrt(source.n_rows) / source.summary.spread[markers, None]
-    return (source.centred(markers) * scales).astype(np.float32)
+@dataclass(frozen=True, eq=False)
+class Kinship:
+    source: ColumnSource
+    #: Columns of the source, and what each is multiplied by once it is centred.
+    markers: Ints
+    scales: Floats
 
+    @classmethod
+    def of(cls, source: ColumnSource, markers: Ints, common_units: bool) -> "Kinship":
+        """With a mean diagonal of 1. Markers in common units keep their own variances."""
+        spread = source.summary.spread[markers]
+        if not spread.any():
+            raise InputError("No marker varies, so nothing can be learnt of relatedness.")
+        # The rarest tell of a few rows only.
+        usual = np.quantile(spread[spread > 0], 0.9)
+        kept = np.flatnonzero(spread > (0.1 * usual if common_units else 0))
+        kept = kept[evenly(len(kept), MOST_MARKERS)]
+        spread = spread[kept]
+        scales = 1 / (np.maximum(spread, 1.5 * usual) if common_units else spread)
+        return cls(source, markers[kept], scales).normalised()
 
-def components(source: ColumnSource, count: int, rounds: int, job: Job) -> tuple[Floats, Floats]:
-    """The kinship matrix's largest eigenvalues, and its eigenvectors as rows.
+    def __len__(self) -> int:
+        return len(self.markers)
 
-    They are found by subspace iteration, so that the matrix itself is never formed.
-    """
-    markers, n = common_markers(source), source.n_rows
-    blocks = np.array_split(markers, -(-len(markers) * n // (2 * BATCH)))
-    width = min(count + SPARE, n, len(markers))
-    # Starting from the markers' side makes the answer independent of the order of the rows.
-    start = np.random.default_rng(0).standard_normal((len(blocks[0]), width), np.float32)
-    basis = np.empty((0, n), np.float32)
+    def normalised(self) -> "Kinship":
+        total = np.linalg.norm(self.scales * self.source.summary.spread[self.markers])
+        return replace(self, scales=self.scales * np.sqrt(self.source.n_rows) / total)
 
-    def image_of(place: int) -> Floats:
-        z = standardised(source, blocks[place])
-        return (basis @ z.T if len(basis) else np.roll(start, place, 1)[: len(z)].T) @ z
+    def part(self, places: Ints | slice) -> "Kinship":
+        """What these markers add to the whole."""
+        return Kinship(self.source, self.markers[places], self.scales[places])
 
-    image = basis
-    for _ in range(rounds + 1):
-        basis = np.linalg.qr(image.T)[0].T if len(image) else basis
-        image = np.zeros((width, n), np.float32)
-        for part in job.in_threads(image_of, range(len(blocks)), "Measuring relatedness"):
-            image += part
-    sizes, turn = np.linalg.eigh((image @ basis.T).astype(np.float64) / len(markers))
-    vectors = turn.T[::-1][:count] @ basis
-    return sizes[::-1][:count], vectors * np.sign(np.sum(vectors**3, axis=1))[:, None]
+    def thinned(self, most: int) -> "Kinship":
+        return self.part(evenly(len(self), most)).normalised()
+
+    def factor(self) -> Floats:
+        """Z, in single precision."""
+        return self.source.from_layout(self.source.in_layout(self.markers, self.scales))
+
+    def _blocks(self) -> Iterator[slice]:
+        return spans(len(self), self.source.n_rows, BATCH, least=64)
+
+    def matrix(self, job: Job) -> Floats:
+        from scipy.linalg.blas import ssyrk
+
+        n = self.source.n_rows
+        upper = np.zeros((n, n), np.float32, order="F")
+        for span in self._blocks():
+            upper = ssyrk(1.0, self.part(span).factor().T, 1.0, upper, overwrite_c=True)
+            job.progress(STAGE, span.stop, len(self))
+        return np.add(upper.T, np.triu(upper, 1), dtype=np.float64, order="C")
+
+    def times(
+        self, rows: Floats, job: Job, weights: Floats | None = None, stage: str = STAGE
+    ) -> Floats:
+        """`rows` times the kinship, in one pass. `weights` holds one for each row and marker."""
+        source, blocks = self.source, list(self._blocks())
+        laid_out = source.to_layout(rows)
+
+        def image(first: int) -> Floats:
+            total = np.zeros_like(laid_out)
+            for span in blocks[first : first + BLOCKS_IN_A_TASK]:
+                z = source.in_layout(self.markers[span], self.scales[span])
+                products = (z @ laid_out.T).T
+                total += (products if weights is None else products * weights[:, span]) @ z
+            return total
+
+        total = np.zeros(laid_out.shape)
+        for part in job.in_threads(image, range(0, len(blocks), BLOCKS_IN_A_TASK), stage):
+            total += part
+        return source.from_layout(total)
+
+    def components(self, count: int, rounds: int, job: Job) -> tuple[Floats, Floats]:
+        """The largest eigenvalues, and their eigenvectors as rows, by subspace iteration."""
+        some = self.thinned(MOST_FOR_COMPONENTS)
+        # Starting from the markers' side makes the answer independent of the order of the rows.
+        image = some.thinned(min(count + SPARE, self.source.n_rows)).factor().astype(np.float64)
+        basis = image
+        for _ in range(rounds + 1):
+            basis = np.linalg.qr(image.T)[0].T
+            image = some.times(basis, job)
+        sizes, turn = np.linalg.eigh(image @ basis.T)
+        vectors = turn.T[::-1][:count] @ basis
+        return sizes[::-1][:count], vectors * np.sign(np.sum(vectors**3, axis=1))[:, None]

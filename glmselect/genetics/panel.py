@@ -100,26 +100,14 @@ class Panel(ABC):
         """Which variables could stand in for sex, though `strata` does not allow for it."""
         return np.zeros(len(self.names), bool) if self.map is None else self.map.on_sex_chromosome
 
-    def shows_relatedness(self, columns: Ints) -> bool:
-        """Whether these columns are genotypes, from which relatives and ancestry can be seen."""
-        if self.map is not None:
-            return True
-        sample = self.source.take(columns[np.linspace(0, len(columns) - 1, 50).astype(int)])
-        if self.source.sparse and np.nanmax(sample) != 2:  # indicators or counts, such as of words
-            return False
-        return sum(_is_genotype(each[~np.isnan(each)]) for each in sample.astype(float)) > 35
+    @property
+    def additive_columns(self) -> Ints:
+        """One column for each variable: for a marker, the count of an allele."""
+        return np.flatnonzero(np.diff(self.owner, prepend=-1))
 
     def strata(self, columns: Ints) -> list[pl.Series]:
         """Groupings that must be covariates if these columns are to be tested fairly."""
         return []
-
-
-def _is_genotype(values: Floats) -> bool:
-    """Three values in any units, or doses that lie mostly near 0, 1 and 2."""
-    if len(np.unique(values[:500])) <= 3:
-        return True
-    near_whole = np.mean(abs(values - values.round()) < 0.1)
-    return bool(values.min() >= 0 and values.max() <= 2 and near_whole > 0.6)
 
 
 class Matrix(Panel):

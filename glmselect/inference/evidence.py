@@ -109,7 +109,7 @@ class Evidence:
         columns = null.decorrelate(self._columns * (root / unit).astype(dtype))
         columns = columns.astype(dtype, copy=False)
         columns -= (columns @ base.T) @ base
-        residuals, df = null.decorrelate(fit.state.score / root), fit.residual_df
+        residuals, df = null.independent_residuals(fit.state.score / root), fit.residual_df
         squares = residuals**2 * (len(weight) / df) * null.inflation / unit**2
         exact = null.has_unit_dispersion
         pooled = 1 / unit**2 if exact else float(squares @ weight / weight.sum())

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -18,6 +18,31 @@ from glmselect.numerics.separation import runaway_directions, with_firth
 
 TALL = 100_000  # rows
 MOST_ROUNDS = 20
+
+
+class RandomPart(NamedTuple):
+    """What a fit says of its random effects."""
+
+    method: str
+    #: On the scale of the link.
+    variances: dict[str, float]
+    heritability: float | None
+    #: The log-likelihood that was maximised, and the plain one there. NaN if there is none.
+    loglik: float
+    plain_loglik: float
+
+
+class MixedPart(NamedTuple):
+    random: RandomPart
+    dispersion: float
+    #: Satterthwaite's degrees of freedom, for each coefficient.
+    df: Floats
+
+
+def spell_variances(variances: dict[str, float], heritability: float | None) -> str:
+    listed = ", ".join(f"{name} {size:.4g}" for name, size in variances.items())
+    share = "" if heritability is None else f"; heritability {heritability:.2f}"
+    return f"Variances: {listed}{share}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +64,7 @@ class Estimation:
     runaway: Floats
     #: How many rows have a mean at the edge of its range.
     on_boundary: int = 0
+    mixed: MixedPart | None = None
 
     @property
     def family(self) -> Family:

@@ -20,28 +20,39 @@ class Scale(NamedTuple):
     df: int | None = None
 
     def quantile(self, level: float) -> float:
-        from scipy.special import ndtri, stdtrit
+        return float(_quantile(level, self.df))
 
-        if not 0 < level < 1:
-            raise InputError(f"The level must lie between 0 and 1, as 0.95 does, not {level!r}.")
-        return float(
-            ndtri(0.5 + level / 2) if self.df is None else stdtrit(self.df, 0.5 + level / 2)
-        )
 
-    def two_sided(self, statistic: Floats) -> Floats:
-        from scipy.special import ndtr, stdtr
+def _quantile(level: float, df: Floats | int | None) -> Floats:
+    from scipy.special import ndtri, stdtrit
 
-        tail = -np.abs(statistic)
-        return 2 * (ndtr(tail) if self.df is None else stdtr(self.df, tail))
+    if not 0 < level < 1:
+        raise InputError(f"The level must lie between 0 and 1, as 0.95 does, not {level!r}.")
+    return ndtri(0.5 + level / 2) if df is None else stdtrit(df, 0.5 + level / 2)
+
+
+def _two_sided(statistic: Floats, df: Floats | int | None) -> Floats:
+    from scipy.special import ndtr, stdtr
+
+    tail = -np.abs(statistic)
+    return 2 * (ndtr(tail) if df is None else stdtr(df, tail))
 
 
 def choose_scale(estimation: Estimation, dispersion: float | str) -> Scale:
     if not isinstance(dispersion, str):
         if not dispersion > 0:
             raise InputError(f"The dispersion must be positive, not {dispersion!r}.")
+        if estimation.mixed and dispersion != estimation.mixed.dispersion:
+            raise InputError(
+                "This mixed model estimates its own variances, so `dispersion` cannot be fixed. "
+                "For independent rows, leave out `groups` and `kinship`, and set structure=False."
+            )
         return Scale(float(dispersion))
     if dispersion not in ("auto", "estimate"):
         raise unknown("dispersion", dispersion, ["auto", "estimate"])
+    if estimation.mixed:
+        factor = estimation.mixed.dispersion
+        return Scale() if factor == 1 else Scale(factor, estimation.residual_df)
     if dispersion == "estimate" or estimation.family.has_scale or _clearly_dispersed(estimation):
         return Scale(estimation.pearson, estimation.residual_df)
     return Scale()
@@ -69,7 +80,8 @@ def coefficient_tests(
 ) -> Estimates:
     """Wald's tests and intervals or, by the profile likelihood, signed roots of its ratios."""
     places = np.arange(len(estimation.coef)) if places is None else places
-    coef, quantile = estimation.coef[places], scale.quantile(level)
+    df = estimation.mixed.df[places] if estimation.mixed else scale.df
+    coef, quantile = estimation.coef[places], _quantile(level, df)
     errors = np.sqrt(np.diag(estimation.covariance)[places] * scale.dispersion)
     errors[np.isnan(coef)] = np.nan
     if not estimation.state.converged:
@@ -81,9 +93,9 @@ def coefficient_tests(
             curve = Profile(estimation.maximised, estimation.transform[:, places.item(at)])
             statistic[at] = np.copysign(np.sqrt(curve.loss(0.0) / scale.dispersion), coef[at])
             low[at], high[at] = curve.interval(
-                quantile**2 * scale.dispersion, quantile * errors[at]
+                float(quantile**2 * scale.dispersion), quantile * errors[at]
             )
-    return Estimates(coef, errors, statistic, scale.two_sided(statistic), low, high)
+    return Estimates(coef, errors, statistic, _two_sided(statistic, df), low, high)
 
 
 class Test(NamedTuple):
@@ -115,6 +127,8 @@ def nested_test(small: Estimation, large: Estimation, scale: Scale, method: str)
     df = len(outer.base) - len(inner.base)
     if df < 1 or np.abs(spanned - coordinates @ outer.base).max() > 1e-5:
         raise InputError("Neither model is a special case of the other. Compare their aic or bic.")
+    if small.mixed or large.mixed:
+        return _mixed_test(small, large, coordinates, scale, method)
     if method == "lrt":
         statistic = 2 * (outer.base_fit.loglik - inner.base_fit.loglik)
     elif method == "score":
@@ -123,12 +137,41 @@ def nested_test(small: Estimation, large: Estimation, scale: Scale, method: str)
         root = inverse_root(outer.weighted_gram(fit.weight) if expected else outer.information(fit))
         statistic = np.square(root @ (outer.base @ inner.base_fit.score)).sum()
     elif method == "wald":
-        beyond = np.linalg.svd(coordinates[:-1])[2][len(inner.base) :]
-        root = inverse_root(large.information) @ beyond.T
-        excess = beyond @ (large.state.coef - coordinates[-1])
-        statistic = excess @ np.linalg.solve(root.T @ root, excess)
+        statistic = _wald(large, coordinates)
     else:
         raise unknown("test", method, ["lrt", "score", "wald"])
     statistic = max(float(statistic), 0.0) / scale.dispersion
     p_value = chdtrc(df, statistic) if scale.df is None else fdtrc(df, scale.df, statistic / df)
     return Test(statistic, df, float(p_value))
+
+
+def _wald(large: Estimation, coordinates: Floats) -> float:
+    """`coordinates` holds those of the smaller model's columns, and then of its offset."""
+    beyond = np.linalg.svd(coordinates[:-1])[2][len(coordinates) - 1 :]
+    root = inverse_root(large.information) @ beyond.T
+    excess = beyond @ (large.state.coef - coordinates[-1])
+    return float(excess @ np.linalg.solve(root.T @ root, excess))
+
+
+def _mixed_test(
+    small: Estimation, large: Estimation, coordinates: Floats, scale: Scale, method: str
+) -> Test:
+    """Wald's F test, unless a likelihood ratio is wanted and both likelihoods were maximised."""
+    from scipy.special import chdtrc, fdtrc
+
+    if method not in ("lrt", "score", "wald"):
+        raise unknown("test", method, ["lrt", "score", "wald"])
+    df, inner, outer = len(large.plain.base) - len(small.plain.base), small.mixed, large.mixed
+    if method == "lrt" and inner and outer and inner.dispersion == outer.dispersion == 1:
+        if inner.random.variances.keys() != outer.random.variances.keys():
+            raise InputError("The models must share their groups.")
+        statistic = max(2 * (outer.random.loglik - inner.random.loglik), 0.0)
+        return Test(statistic, df, float(chdtrc(df, statistic)))
+    statistic = _wald(large, coordinates) / scale.dispersion
+    # The coefficients that are tested are those with a part beyond the smaller model.
+    beyond = np.linalg.svd(coordinates[:-1])[2][len(coordinates) - 1 :]
+    tested = np.abs(beyond @ large.plain.base @ large.design.T).max(axis=0) > 1e-6 * np.sqrt(
+        len(large.plain.y) * np.square(large.design).sum(axis=1)
+    )
+    least = outer.df[tested].min(initial=large.residual_df) if outer else large.residual_df
+    return Test(statistic, df, float(fdtrc(df, least, statistic / df)))

@@ -76,13 +76,16 @@ class NullModel:
 
     @property
     def inflation(self) -> float:
-        """The factor by which tests are still too large, and variances too small."""
+        """The factor by which tests of `regression` are too large, and variances too small."""
         return 1.0
 
     @property
     def estimator(self) -> object:
         """Equal for two null models of one problem if they would give the same estimates."""
         return self.sex is None
+
+    def with_remark(self, remark: str) -> Self:
+        return replace(self, remarks=(*self.remarks, remark))
 
     def calibrated(self, measure: Measure) -> Measure:
         return measure.over(self.inflation)
@@ -96,8 +99,11 @@ class NullModel:
         return state.weight
 
     def decorrelate(self, rows: Floats) -> Floats:
-        """Make standardised residuals independent, or do the same to the columns beside them."""
+        """Do to columns what makes the standardised residuals beside them independent."""
         return rows
+
+    def independent_residuals(self, pearson: Floats) -> Floats:
+        return pearson
 
     def score_vectors(self, state: State, columns: Floats) -> ScoreVectors:
         """How to test plain columns at a fit of `regression`, beyond its `columns`."""

@@ -8,8 +8,11 @@ import numpy as np
 from glmselect.candidates.choosing import Names, choose_candidates, choose_covariates, column_names
 from glmselect.candidates.store import TermStore
 from glmselect.data.dataset import Dataset
+from glmselect.data.values import is_identifier
 from glmselect.errors import InputError, RowError
 from glmselect.job import Job
+from glmselect.models.mixed.dependence import Dependence
+from glmselect.models.mixed.groups import group_columns
 from glmselect.models.null import NullModel
 from glmselect.models.outcome import Roles, read_outcome, status_copies
 from glmselect.models.problem import Problem
@@ -22,6 +25,8 @@ class Question(Roles, total=False):
     candidates: Names
     exclude: Names
     categorical: Names
+    groups: Any
+    kinship: Any
 
 
 def pose(
@@ -45,8 +50,14 @@ def pose(
         if isinstance(value, str) and value in names:
             raise InputError(f"{value!r} is the {role}, so it cannot be a covariate too.")
     roles = cast(Roles, {k: v for k, v in question.items() if k in Roles.__annotations__})
-    outcome = read_outcome(data, response, [data[name] for name in names], **roles)
-    taken = {*outcome.taken, *names, *column_names(data, question.get("exclude"), "exclude")}
+    groups = group_columns(data, question.get("groups"))
+    outcome = read_outcome(data, response, [*(data[name] for name in names), *groups], **roles)
+    taken = {*outcome.taken, *names, *(column.name for column in groups)}
+    excluded = {*column_names(data, question.get("exclude"), "exclude")}
+    in_model = taken | {*categorical, *named_identifiers(data, question.get("candidates"))}
+    if data.panel is None:  # in a plain table, what is excluded may be anything
+        in_model |= {name for name in excluded if not is_identifier(name)}
+    taken |= excluded
     notes, wanted = [*data.remarks, *outcome.notes], question.get("candidates")
     if wanted is None and (data.panel is None or data.panel.tabular):
         copies, on_copies = status_copies(outcome, taken)
@@ -74,7 +85,15 @@ def pose(
             f"{len(null.basis.columns)} columns. Use fewer covariates or more rows."
         )
     notes += [*on_covariates, *on_candidates]
-    return Problem(null, candidates, covariates, TermStore(candidates), job, tuple(notes))
+    kinship, columns = question.get("kinship"), candidates.columns
+    dependence = Dependence.of(data, outcome, groups, kinship, in_model, columns, job)
+    store = TermStore(candidates)
+    return Problem(null, candidates, covariates, dependence, store, job, tuple(notes))
+
+
+def named_identifiers(data: Dataset, candidates: Names) -> list[str]:
+    """An ID that the user names as a candidate is a variable like any other."""
+    return [name for name in column_names(data, candidates, "candidates") if is_identifier(name)]
 
 
 def describe(question: Mapping[str, Any]) -> dict[str, Any]:
@@ -87,4 +106,6 @@ def _plain(value: Any) -> Any:
         return value
     if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
         return tuple(value)
-    return str(value) if np.ndim(value) == 0 else "a vector"
+    if isinstance(value, list | tuple) or np.ndim(value) == 1:
+        return "a vector"
+    return str(value) if np.ndim(value) == 0 else "a matrix"

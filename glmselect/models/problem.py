@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from glmselect.arrays import Floats, Ints
+from glmselect.arrays import Flags, Floats, Ints
 from glmselect.candidates.columns import Columns
 from glmselect.candidates.scores import Scores, ScoreVectors, block_tests, score_tests
 from glmselect.candidates.space import Candidates
 from glmselect.candidates.store import TermStore
 from glmselect.contracts.penalty import Space
 from glmselect.job import Job
+from glmselect.models.mixed.dependence import Dependence
 from glmselect.models.null import NullModel
 from glmselect.models.outcome import Outcome
 from glmselect.numerics.irls import Regression
@@ -23,6 +24,7 @@ class Problem:
     null: NullModel
     candidates: Candidates
     covariates: Columns
+    dependence: Dependence
     #: For all the null models of these candidates to share, if the candidates are few.
     shared_store: TermStore
     job: Job
@@ -49,8 +51,18 @@ class Problem:
     def with_null(self, null: NullModel) -> "Problem":
         return replace(self, null=null)
 
-    def with_remark(self, remark: str) -> "Problem":
-        return replace(self, remarks=(*self.remarks, remark))
+    def with_remarks(self, remarks: tuple[str, ...]) -> "Problem":
+        return replace(self, remarks=(*self.remarks, *remarks))
+
+    def of_effects(self, effects: Flags) -> "Problem":
+        """The problem of some main effects alone, which are numbered afresh."""
+        if effects.all():
+            return self
+        columns = self.candidates.columns.part(self.outcome.data, effects)
+        columns.summarise(self.job)
+        candidates = Candidates(columns, np.zeros(len(columns), bool), False)
+        store = TermStore(candidates)
+        return replace(self, candidates=candidates, shared_store=store, _last_pass={})
 
     @property
     def at_null(self) -> ScoreVectors:

@@ -1,33 +1,52 @@
 """What every test allows for, whichever verb makes it and whichever statistic judges it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Literal
 
+import numpy as np
+
+from glmselect.arrays import Flags
 from glmselect.contracts.statistic import Statistic
 from glmselect.errors import InputError
+from glmselect.models.mixed.choosing import Choice
+from glmselect.models.mixed.dependence import Structure
+from glmselect.models.mixed.marginal import marginal_models
 from glmselect.models.problem import Problem
-from glmselect.models.relatedness import allow_for_relatives, is_genome_wide
 from glmselect.models.sexes import allow_for_sex
 
-#: Whether to allow for relatives and ancestry. "auto" leaves it to the data.
-Structure = bool | Literal["auto"]
+__all__ = ["Structure", "safeguarded", "safeguarded_parts"]
 
 
 def safeguarded(problem: Problem, statistic: Statistic, structure: Structure = "auto") -> Problem:
-    """The problem with the null model against which this statistic is to test."""
-    if structure not in ("auto", True, False):
-        raise InputError(f"structure must be 'auto', True or False, not {structure!r}.")
-    columns = problem.candidates.columns
-    if structure is True and not len(columns.panel_columns):
-        raise InputError("structure=True needs markers, from which to measure relatedness.")
-    null = allow_for_sex(problem.null, columns, statistic.allows_for_structure)
+    """The problem with the null model against which this statistic is to judge models."""
+    problem, choice = _prepared(problem, statistic, structure)
+    return problem.with_null(choice.model(choice.best)) if choice else problem
+
+
+def safeguarded_parts(
+    problem: Problem, statistic: Statistic, structure: Structure
+) -> Iterator[tuple[Flags, Problem]]:
+    """The same for tests of one variable at a time: sets of effects, each with its own problem."""
+    problem, choice = _prepared(problem, statistic, structure)
+    if choice is None:
+        yield np.ones(problem.candidates.count, bool), problem
+        return
+    for effects, null in marginal_models(choice):
+        yield effects, problem.of_effects(effects).with_null(null)
+
+
+def _prepared(
+    problem: Problem, statistic: Statistic, structure: Structure
+) -> tuple[Problem, Choice | None]:
+    null = allow_for_sex(problem.null, problem.candidates.columns, statistic.allows_for_structure)
     problem = problem.with_null(replace(null, statistic=statistic))
     if not problem.null.regression.base_fit.converged:
         raise InputError(
             "The base model (intercept, covariates and offset) did not converge. "
             "Check that the offset is on the scale of the link, such as log(exposure)."
         )
-    automatic = structure == "auto" and statistic.allows_for_structure
-    if structure is True or (automatic and is_genome_wide(columns)):
-        return allow_for_relatives(problem, always=structure is True)
-    return problem
+    if structure == "auto" and not statistic.allows_for_structure:
+        structure = False
+    shared = problem.dependence.shared(structure, problem.null.regression)
+    problem = problem.with_remarks(shared.notes)
+    return problem, Choice(problem, shared) if shared else None

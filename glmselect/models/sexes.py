@@ -23,13 +23,16 @@ def sex_linked(columns: Columns, effects: Ints | slice = slice(None)) -> bool:
 
 def allow_for_sex(null: NullModel, columns: Columns, allow: bool) -> NullModel:
     """The null model with sex, if a SNP could stand in for it. Unless `allow`, only a note."""
-    if not sex_linked(columns):
+    genome = null.outcome.data.genome  # some of a file's chromosomes get the tests of them all
+    if not (sex_linked(columns) or (allow and genome and genome.sex_linked.any())):
         return null
     traits = null.outcome.data.traits
     known = [name for name in traits if name.lower() in ("sex", "gender")]
+    if not known and not sex_linked(columns):
+        return null
     if not known:
         note = "Sex is unknown, so a difference between the sexes could pass for a locus on X or Y."
-        return replace(null, remarks=(*null.remarks, note))
+        return null.with_remark(note)
     if known[0] in null.outcome.taken:
         return null
     wider, sex = null.data, _as_factor(traits[known[0]])
@@ -39,11 +42,11 @@ def allow_for_sex(null: NullModel, columns: Columns, allow: bool) -> NullModel:
         return null
     if not allow:
         note = "Sex is no covariate, so a sex difference could pass for a locus on X or Y."
-        return replace(null, remarks=(*null.remarks, note))
+        return null.with_remark(note)
     note = "The tests allow for sex, as does any model with a locus on X or Y."
     if unknown := traits[known[0]].null_count():
         note += f" It is unknown in {counted(unknown, 'row')}, where it could still pass for one."
-    return replace(null, data=wider, sex=sex, remarks=(*null.remarks, note))
+    return replace(null, data=wider, sex=sex).with_remark(note)
 
 
 def _as_factor(sexes: pl.Series) -> Sex:

@@ -17,7 +17,7 @@ def criteria_along(
     problem: Problem, solved: Solved, penalty: Penalty, structure: Structure, seed: int
 ) -> tuple[Floats, tuple[str, ...]]:
     """The criterion of each lambda's variables, refitted without shrinkage, and all the notes."""
-    selector = Selector(problem, registry().resolve(Statistic, None), structure)
+    selector = Selector.of(problem, registry().resolve(Statistic, None), structure)
     objective = selector.objective(selector.calibrate(penalty, seed), seed=seed)
     first = problem.candidates.originals
     effects = np.array(

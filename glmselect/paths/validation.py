@@ -1,6 +1,7 @@
 """Cross-validation: the folds, and how well each fit predicts the rows that it did not see."""
 
 from collections.abc import Iterable
+from heapq import heapreplace
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -17,8 +18,11 @@ from glmselect.paths.descent import Descent
 MEASURES = ("deviance", "misclassification", "auc")
 
 
-def make_folds(cv: Any, data: Dataset, outcome: Outcome, seed: int) -> Ints:
-    """Each used row's fold: dealt out in order of the response, or as the user gave them."""
+def make_folds(cv: Any, data: Dataset, outcome: Outcome, seed: int, sets: Ints | None) -> Ints:
+    """Each used row's fold: dealt out in order of the response, or as the user gave them.
+
+    Rows with the same label in `sets` are dealt out together.
+    """
     n, response = len(outcome.y), outcome.response
     # A censored time is dealt out by its status first, so that each fold has its share of events.
     keys = [outcome.y] if outcome.y.ndim == 1 else list(outcome.y.T)
@@ -33,6 +37,8 @@ def make_folds(cv: Any, data: Dataset, outcome: Outcome, seed: int) -> Ints:
         if len(np.unique(keys[-1])) > 2:
             rounds = rng.permuted(rounds, axis=1)
         folds[np.lexsort((rng.random(n), *keys))] = rounds.ravel()[:n]
+        if sets is not None:
+            folds = _deal_sets(sets, keys[-1], int(cv), rng)
     else:
         labels = data.vector(cv, "cv").gather(outcome.rows)
         if labels.null_count() or labels.n_unique() < 2:
@@ -51,6 +57,18 @@ def make_folds(cv: Any, data: Dataset, outcome: Outcome, seed: int) -> Ints:
                 "cross-validation cannot work. Use cv=None, or choose lambda with `penalty`."
             )
     return folds
+
+
+def _deal_sets(sets: Ints, response: Floats, count: int, rng: np.random.Generator) -> Ints:
+    """The largest set first, each to the smallest fold. Those of one size go by their response."""
+    sizes = np.bincount(sets)
+    means = np.bincount(sets, response) / sizes
+    folds, heap = np.empty(len(sizes), np.int64), [(0, 0.0, fold) for fold in range(count)]
+    order = np.lexsort((rng.random(len(sizes)), means, -sizes))
+    for each, tie in zip(order.tolist(), rng.random(len(sizes)).tolist()):
+        rows, _, folds[each] = heap[0]
+        heapreplace(heap, (rows + sizes.item(each), tie, folds.item(each)))
+    return folds[sets]
 
 
 def check_measure(measure: str, outcome: Outcome, folds: Ints) -> None:

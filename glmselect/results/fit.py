@@ -15,7 +15,7 @@ from glmselect.contracts.parametric import ParametricFamily
 from glmselect.errors import InputError, unknown
 from glmselect.host.loading import as_dataset
 from glmselect.models import hypotheses
-from glmselect.models.estimation import Estimation
+from glmselect.models.estimation import Estimation, RandomPart, spell_variances
 from glmselect.models.hypotheses import Scale, Test
 from glmselect.models.response import Response
 from glmselect.results.classifying import Predictive
@@ -51,6 +51,7 @@ class Fit(Predictive):
     own_covariance: Floats = field(default_factory=lambda: np.empty((0, 0)))
     #: The number of events, if the response is censored.
     events: int | None = None
+    random: RandomPart | None = None
     #: The training data. A fit that was loaded from a file has its tables instead.
     estimation: Estimation | None = None
 
@@ -90,6 +91,7 @@ class Fit(Predictive):
             level,
             own_covariance=estimation.own.covariance * factor,
             events=int(response.events(outcome.y).sum()) if response.status else None,
+            random=estimation.mixed.random if estimation.mixed else None,
             estimation=estimation,
         )
 
@@ -118,9 +120,24 @@ class Fit(Predictive):
     def dispersion(self) -> float:
         return self.scale.dispersion
 
+    @property
+    def variances(self) -> dict[str, float]:
+        """Each random effect's, and the residual's, on the scale of the link. Empty if none."""
+        return dict(self.random.variances) if self.random else {}
+
+    @property
+    def heritability(self) -> float | None:
+        """The share of the variance beyond the terms that is genetic, if there is a kinship."""
+        return self.random.heritability if self.random else None
+
     @cached_property
     def loglik(self) -> float:
-        """The largest log-likelihood. Under separation it is a limit, above Firth's fit's."""
+        """The largest log-likelihood. Under separation it is a limit, above Firth's fit's.
+
+        Under REML it is the restricted one, and estimating equations have none.
+        """
+        if self.random:
+            return self.random.loglik if self.converged else np.nan
         plain = self.training.plain
         with np.errstate(all="ignore"):
             value = self.training.family.log_likelihood(plain.y, plain.base_fit.eta, plain.weights)
@@ -129,20 +146,26 @@ class Fit(Predictive):
     @property
     def _parameter_count(self) -> int:
         own = len(self.parameters) + self.response.family.has_scale
-        return int((~np.isnan(self.coef)).sum()) + own
+        return int((~np.isnan(self.coef)).sum()) + own + len(self.variances.keys() - {"residual"})
+
+    @property
+    def _plain_loglik(self) -> float:
+        """Restricted likelihoods of different terms cannot be compared, so criteria use this."""
+        return self.random.plain_loglik if self.random else self.loglik
 
     @property
     def aic(self) -> float:
-        return -2 * self.loglik + 2 * self._parameter_count
+        return -2 * self._plain_loglik + 2 * self._parameter_count
 
     @property
     def bic(self) -> float:
-        return -2 * self.loglik + log(self.events or self.n) * self._parameter_count
+        return -2 * self._plain_loglik + log(self.events or self.n) * self._parameter_count
 
     @cached_property
     def deviance(self) -> float:
         plain = self.training.plain
-        return float(self.training.family.deviances(plain.y, plain.base_fit.eta) @ plain.weights)
+        eta = self.training.state.eta if self.random else plain.base_fit.eta
+        return float(self.training.family.deviances(plain.y, eta) @ plain.weights)
 
     @cached_property
     def table(self) -> pl.DataFrame:
@@ -251,8 +274,8 @@ class Fit(Predictive):
             )
         if self.training.maximised is None:
             raise InputError(
-                "These estimates allow for relatives, which a statsmodels GLM cannot. "
-                "For the ordinary regression, `fit` the same terms."
+                "These estimates allow for relatives or groups, which a statsmodels GLM cannot. "
+                "For the ordinary regression, `fit` the same terms with structure=False."
             )
         plain, kept = self.training.plain, ~np.isnan(self.coef)
         columns = self.training.design
@@ -269,11 +292,20 @@ class Fit(Predictive):
         heading = f"Fit of {self.response}: {self.n:,} rows"
         unlisted = {k: v for k, v in self.parameters.items() if k not in self.table["term"]}
         extras = "".join(f", {name} {value:.4g}" for name, value in unlisted.items())
-        if self.converged:
-            criteria = f"AIC {self.aic:.2f}, BIC {self.bic:.2f}"
-            yield f"{heading}\nLog-likelihood {self.loglik:.2f}, {criteria}{extras}"
-        else:
+        if not self.converged:
             yield f"{heading}. NOT CONVERGED"
+        elif np.isnan(self.loglik):
+            yield heading + extras
+        else:
+            name = (
+                "Restricted log-likelihood"
+                if self.loglik != self._plain_loglik
+                else "Log-likelihood"
+            )
+            criteria = f"AIC {self.aic:.2f}, BIC {self.bic:.2f}"
+            yield f"{heading}\n{name} {self.loglik:.2f}, {criteria}{extras}"
+        if self.random:
+            yield f"{spell_variances(self.variances, self.heritability)} (by {self.random.method})"
         yield self.table
 
 

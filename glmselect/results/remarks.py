@@ -13,13 +13,18 @@ NOT_CONVERGED = (
     "The fit did not converge. These are its last estimates, and no errors or tests are given. "
     "Check the family, its link, and the scale of any offset."
 )
+MARGINAL = "The estimates are effects on the population's mean, and allow for what rows share."
+CONDITIONAL = "The estimates are effects within a group, and predictions are for a typical group."
 
 
 def remarks_on(estimation: Estimation, names: list[str], scale: Scale) -> list[str]:
     family, remarks = estimation.family, []
     if not estimation.state.converged:
         remarks.append(NOT_CONVERGED)
-    if scale.df is not None and not family.has_scale:
+    is_marginal = estimation.mixed and "residual" in estimation.mixed.random.variances
+    if estimation.mixed and not family.quadratic:
+        remarks.append(MARGINAL if is_marginal else CONDITIONAL)
+    if scale.df is not None and not (family.has_scale or is_marginal):
         remarks.append(
             f"The variance is {scale.dispersion:.3g} times what the {family.name} family "
             "implies. Errors and intervals allow for that; dispersion=1 in `fit` would not."

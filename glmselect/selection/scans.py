@@ -6,9 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
+from glmselect.candidates.columns import Columns
 from glmselect.candidates.pairs import leading_pairs
 from glmselect.candidates.store import TermStore
+from glmselect.contracts.statistic import Statistic
 from glmselect.job import Job
+from glmselect.models.problem import Problem
+from glmselect.models.safeguards import Structure, safeguarded_parts
 from glmselect.numerics.linear import whiten
 from glmselect.numerics.sizes import CACHE, spans
 from glmselect.selection.fitter import Fitter
@@ -35,7 +39,9 @@ class Scanned(NamedTuple):
     terms: Ints
     df: Ints
     tests: Tests
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...]
+    #: Whether the estimates are effects on the scale of the link.
+    on_own_scale: bool
 
 
 def test_models(selector: Selector, models: Sequence[Model]) -> Tests:
@@ -53,35 +59,54 @@ def test_models(selector: Selector, models: Sequence[Model]) -> Tests:
     return Tests(*np.hstack([np.empty((2, 0)), *problem.job.in_threads(chunk, chunks, "Testing")]))
 
 
-def _work(selector: Selector, count: int) -> int:
-    regression = selector.problem.null.regression
+def _work(problem: Problem, count: int) -> int:
+    regression = problem.null.regression
     return count * len(regression.y) * (COUPLED_COST if regression.family.coupled else 1)
 
 
-def test_variables(selector: Selector, exact: bool | None) -> Scanned:
+def _first_effects(columns: Columns) -> Ints:
+    return np.flatnonzero(np.diff(columns.variables, prepend=np.iinfo(np.int32).min))
+
+
+def test_variables(
+    problem: Problem, statistic: Statistic, structure: Structure, exact: bool | None
+) -> Scanned:
     """Each variable as one block. An F2 marker has two effects."""
+    firsts = _first_effects(problem.candidates.columns)
+    df, tests = np.zeros(len(firsts), np.int64), Tests(*np.zeros((2, len(firsts))))
+    notes: tuple[str, ...] = ()
+    fitted, on_own_scale = 0, True
+    for effects, part in safeguarded_parts(problem, statistic, structure):
+        is_exact = _work(part, len(firsts)) <= FEW_VARIABLES if exact is None else exact
+        places = effects[firsts]
+        df[places], found, count = _test_part(Selector(part, statistic), is_exact)
+        tests.statistic[places], tests.estimate[places] = found
+        notes, fitted, on_own_scale = notes or part.notes, fitted + count, part.null.on_own_scale
+    if fitted < len(firsts):
+        notes += (
+            f"The {fitted:,} variables that might reach p = {TAIL} were fitted. The rest have "
+            "their score test and its one-step estimate; exact=True would fit them too.",
+        )
+    return Scanned(firsts, df, tests, notes, on_own_scale)
+
+
+def _test_part(selector: Selector, exact: bool) -> tuple[Ints, Tests, int]:
+    """Each variable's degrees of freedom and test, and how many were fitted."""
     columns = selector.problem.candidates.columns
-    firsts = np.flatnonzero(np.diff(columns.variables, prepend=np.iinfo(np.int32).min))
+    firsts = _first_effects(columns)
     ends, starts = np.append(firsts[1:], len(columns)), columns.starts[firsts]
     df = np.add.reduceat(columns.summary.spread > 0, starts, dtype=np.int64)
     for place in np.flatnonzero(df > 1):  # a marker with two genotypes has one, whatever the cross
         own = starts[place] + np.arange(columns.widths[firsts[place] : ends[place]].sum())
         df[place] = len(whiten(columns.centred(own)).columns) - 1
-    if exact is None:
-        exact = _work(selector, len(firsts)) <= FEW_VARIABLES
-    notes = []
     wanted: Ints
     if exact:
         tests, wanted = Tests(*np.zeros((2, len(firsts)))), np.arange(len(firsts))
     else:
         tests, wanted = _score_tests(selector, starts, df)
-        notes.append(
-            f"The {len(wanted):,} variables that might reach p = {TAIL} were fitted. The rest have "
-            "their score test and its one-step estimate; exact=True would fit them too."
-        )
     models = [tuple(range(*span)) for span in zip(firsts[wanted].tolist(), ends[wanted].tolist())]
     tests.statistic[wanted], tests.estimate[wanted] = test_models(selector, models)
-    return Scanned(firsts, df, tests, tuple(notes))
+    return df, tests, len(wanted)
 
 
 def _score_tests(selector: Selector, starts: Ints, df: Ints) -> tuple[Tests, Ints]:
@@ -104,7 +129,7 @@ def _score_tests(selector: Selector, starts: Ints, df: Ints) -> tuple[Tests, Int
 def test_pairs(selector: Selector, top: int, hierarchy: bool) -> Scanned:
     """Enough pairs to hold the best `top`."""
     problem, candidates = selector.problem, selector.problem.candidates
-    if _work(selector, candidates.n_pairs) <= FEW_PAIRS or candidates.n_pairs <= 4 * top:
+    if _work(problem, candidates.n_pairs) <= FEW_PAIRS or candidates.n_pairs <= 4 * top:
         terms = np.concatenate([np.empty(0, np.int64), *candidates.pair_blocks()])
     else:
         keep = (4 if hierarchy or selector.gains.measure.from_fits else 2) * top + 200
@@ -114,4 +139,5 @@ def test_pairs(selector: Selector, top: int, hierarchy: bool) -> Scanned:
     tests = test_models(selector, [(*some, term) for some, term in zip(parents, terms.tolist())])
     if hierarchy:
         tests = tests._replace(statistic=tests.statistic - test_models(selector, parents).statistic)
-    return Scanned(terms, candidates.columns.layout(*candidates.split(terms))[0], tests)
+    df = candidates.columns.layout(*candidates.split(terms))[0]
+    return Scanned(terms, df, tests, problem.notes, problem.null.on_own_scale)

@@ -40,8 +40,13 @@ class Run:
 class Selector:
     """One problem under one statistic. Its searches share their fits, whatever the penalty."""
 
-    def __init__(self, problem: Problem, statistic: Statistic, structure: Structure) -> None:
-        self.problem, self.statistic = safeguarded(problem, statistic, structure), statistic
+    @classmethod
+    def of(cls, problem: Problem, statistic: Statistic, structure: Structure) -> "Selector":
+        return cls(safeguarded(problem, statistic, structure), statistic)
+
+    def __init__(self, problem: Problem, statistic: Statistic) -> None:
+        """The problem has its safeguards already."""
+        self.problem, self.statistic = problem, statistic
         self._working_set = WorkingSet(self.problem)
         self.gains = Gains(statistic, self._working_set)
 

@@ -132,7 +132,7 @@ class Trial:
             problem = pose(
                 data, response, Job(), interactions=self.interactions, family=family, **question
             )
-            selectors = (Selector(problem, each, structure) for each in self.statistics)
+            selectors = (Selector.of(problem, each, structure) for each in self.statistics)
             runs = [
                 selector.run(penalty, search, self.max_terms, self.hierarchy, seed)
                 for selector in selectors

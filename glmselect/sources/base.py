@@ -89,6 +89,18 @@ class ColumnSource(ABC):
         """Put the centred columns, times `scales`, in `out`."""
         np.multiply(self.centred(columns), scales[:, None], out=out, casting="same_kind")
 
+    def in_layout(self, columns: Ints, scales: Floats) -> Floats:
+        """The same in single precision, with the rows wherever this source finds it quickest."""
+        out = np.empty((len(columns), self.n_rows), np.float32)
+        self.scaled(columns, scales, out)
+        return out
+
+    def to_layout(self, vectors: Floats) -> Floats:
+        return vectors.astype(np.float32)
+
+    def from_layout(self, vectors: Floats) -> Floats:
+        return vectors
+
     def multiplier(self, vectors: Floats, weights: Floats | None) -> Multiplier:
         """The function that makes one pass over the centred columns, a block at a time."""
 

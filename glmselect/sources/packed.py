@@ -63,10 +63,25 @@ class PackedSource(ColumnSource):
     def _packed(self) -> Bytes:
         return self.stored.array if isinstance(self.stored, MappedFile) else self.stored
 
-    def _decoded(self, columns: Ints, values: Floats) -> Floats:
+    def _planes(self, columns: Ints, values: Floats) -> Floats:
         planes = np.empty((len(columns), 4 * self._width), values.dtype)
         decode(self._packed, self.snps[columns], values, planes)
-        return planes.take(self._places, axis=1)
+        return planes
+
+    def _decoded(self, columns: Ints, values: Floats) -> Floats:
+        return self.from_layout(self._planes(columns, values))
+
+    def in_layout(self, columns: Ints, scales: Floats) -> Floats:
+        values = self._deviations(columns) * scales[:, None]
+        return self._planes(columns, values.astype(np.float32))
+
+    def to_layout(self, vectors: Floats) -> Floats:
+        planes = aligned((len(vectors), 4 * self._width))
+        planes[:, self._places] = vectors
+        return planes
+
+    def from_layout(self, vectors: Floats) -> Floats:
+        return vectors.take(self._places, axis=1)
 
     def take(self, columns: Ints) -> Floats:
         return self._decoded(columns, np.tile(np.float32(COPIES + self.lowest), (len(columns), 1)))
@@ -115,8 +130,7 @@ class PackedSource(ColumnSource):
     def multiplier(self, vectors: Floats, weights: Floats | None) -> Multiplier:
         """Sums are in single precision, in runs short enough to keep six digits."""
         single, sizes = in_single_precision(vectors, weights)
-        planes = aligned((len(single), 4 * self._width))
-        planes[:, self._places] = single
+        planes = self.to_layout(single)
         step = max(4, CACHE // 2 // planes.shape[1] // 4 * 4)
 
         def multiply(columns: Ints) -> tuple[Floats, Floats]:

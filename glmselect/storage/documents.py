@@ -18,6 +18,7 @@ from glmselect.data.files import DataFile
 from glmselect.data.writing import replacing
 from glmselect.errors import InputError, listing
 from glmselect.host.registry import registry
+from glmselect.models.estimation import RandomPart
 from glmselect.models.hypotheses import Scale
 from glmselect.models.response import Response
 from glmselect.results.classifying import Assessment
@@ -54,7 +55,7 @@ FORMS = {
     "fit": Form(
         Fit,
         "predictor coef covariance n scale parameters converged separated remarks profiled level "
-        "selected settings own_covariance events",
+        "selected settings own_covariance events random",
         Fit.KEPT,
     ),
     "path": Form(
@@ -73,11 +74,12 @@ FORMS = {
     "term": Form(Term, "effects"),
     "effect": Form(Effect, "variable coding levels centres"),
     "space": Form(Space, "n mains pairs"),
+    "random": Form(RandomPart, "method variances heritability loglik plain_loglik"),
     "scale": Form(Scale, "dispersion df"),
 }
 #: The fields that version 1 lacks. What it could hold has no need of them.
 ADDED_IN_2: dict[str, dict[str, Any]] = {
-    "fit": {"own_covariance": np.empty((0, 0)), "events": None},
+    "fit": {"own_covariance": np.empty((0, 0)), "events": None, "random": None},
     "path": {"own_values": np.empty((0, 0))},
     "predictor": {"parameters": (), "centres": ()},
     "response": {"status": ""},

@@ -1,10 +1,12 @@
 """The verb `fit`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+import polars as pl
 
 from glmselect.arrays import Floats, first_true
 from glmselect.candidates.choosing import Names, choose_effects, column_names
@@ -16,6 +18,10 @@ from glmselect.data.dataset import Dataset
 from glmselect.data.values import infinite
 from glmselect.errors import InputError, counted
 from glmselect.host.loading import as_dataset
+from glmselect.job import Job
+from glmselect.models.mixed.dependence import Dependence, Structure
+from glmselect.models.mixed.fitting import with_random_effects
+from glmselect.models.mixed.groups import group_columns
 from glmselect.models.null import NullModel
 from glmselect.models.outcome import Outcome, Roles, read_outcome, status_copies
 from glmselect.models.posing import describe
@@ -40,6 +46,9 @@ def fit(
     offset: Any = None,
     weights: Any = None,
     trials: Any = None,
+    groups: Any = None,
+    kinship: Any = None,
+    structure: Structure = "auto",
     dispersion: float | Literal["auto", "estimate"] = "auto",
     intervals: Literal["auto", "wald", "profile"] = "auto",
     level: float = 0.95,
@@ -60,6 +69,10 @@ def fit(
         offset: A column or vector that is added to the linear predictor.
         weights: A column or vector of prior weights.
         trials: A column or vector of the numbers of trials, of which the response counts events.
+        groups: A column or vector whose levels each get a random intercept, or a list of them.
+        kinship: The rows' genetic covariance: an array, a frame labelled by ID, or a file.
+        structure: Whether to allow for relatives and repeated rows. "auto" does so where the data
+            shows them.
         dispersion: "auto" estimates it for counts only if it is clearly not 1. A number fixes it,
             so 1 gives the plain model.
         intervals: "auto" gives Wald intervals, or profile intervals under separation.
@@ -83,28 +96,35 @@ def fit(
         "weights": weights,
         "trials": trials,
     }
+    grouped = group_columns(table, groups)
+    left_out += [column.name for column in grouped if column.name in table.traits]
     design: ModelDesign
     if isinstance(response, str) and "~" in response and response not in table.traits:
         if covariates is not None:
             raise InputError("Give the predictors in the formula or as `covariates`, not both.")
         named = [value for value in (status, offset, weights, trials) if isinstance(value, str)]
         formula = Formula(response, table, [*left_out, *named])
-        required = [table[name] for name in formula.variables]
+        required = [table[name] for name in formula.variables] + grouped
         outcome = read_outcome(table, formula.response(), required, **roles)
         design, matrix = formula.design(outcome.data, outcome.rows, factors)
         columns, added = design.split(matrix)
         outcome, intercept = replace(outcome, offset=outcome.offset + added), design.intercept
     else:
-        outcome, design, columns = _plain(table, response, covariates, left_out, factors, roles)
+        read = partial(read_outcome, table, response, **roles)
+        outcome, design, columns = _plain(table, read, grouped, covariates, left_out, factors)
         intercept = True
     if not (len(columns) or intercept):
         raise InputError("The formula has no terms. Use 'y ~ 1' for the intercept alone.")
     if len(columns) + intercept > min(len(outcome.y), MAX_COLUMNS):
         raise _too_wide(len(columns) + intercept, len(outcome.y))
     estimation = NullModel.of(outcome, columns, intercept).estimate()
-    notes = (*table.remarks, *outcome.notes)
+    taken = {*outcome.taken, *design.variables, *(column.name for column in grouped)}
+    dependence = Dependence.of(table, outcome, grouped, kinship, taken, None, Job(None, None))
+    estimation, on_rows = with_random_effects(estimation, dependence, structure, dispersion != 1)
+    notes = (*table.remarks, *outcome.notes, *on_rows)
     result = Fit.of(estimation, design, notes, dispersion, intervals, level)
     options = {"dispersion": dispersion, "intervals": intervals, "categorical": categorical}
+    options |= {"groups": groups, "kinship": kinship}
     result.settings = describe({**roles, **options, "family": outcome.response.family})
     return result
 
@@ -118,14 +138,14 @@ def _too_wide(columns: int, rows: int) -> InputError:
 
 def _plain(
     data: Dataset,
-    response: Any,
+    read: Callable[[list[pl.Series]], Outcome],
+    required: list[pl.Series],
     wanted: Names,
     left_out: list[str],
     factors: list[str],
-    roles: Roles,
 ) -> tuple[Outcome, TermDesign, Floats]:
     """A model of whole variables, in the rows where all of them are known."""
-    outcome = read_outcome(data, response, **roles)
+    outcome = read(required)
     taken = {*outcome.taken, *left_out}
     copies, notes = status_copies(outcome, taken) if wanted is None else ([], [])
     while True:
@@ -148,6 +168,6 @@ def _plain(
         )
         if not gappy:
             break
-        outcome = read_outcome(data, response, [data[name] for name in gappy], **roles)
+        outcome = read([*required, *(data[name] for name in gappy)])
     outcome = replace(outcome, notes=(*outcome.notes, *dict.fromkeys(notes)))
     return outcome, TermDesign.of_variables(columns), matrix

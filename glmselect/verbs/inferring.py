@@ -51,12 +51,12 @@ def infer(
         test: Test only these candidates. The others stay in the model.
         adjust: How `p_adjusted` allows for the number of tests.
         level: The intervals' confidence.
-        structure: Whether to allow for relatives and ancestry, as in `select`.
+        structure: Whether to allow for relatives, ancestry and repeated rows, as in `select`.
         seed: For the draws of "westfall_young".
         n_jobs: The number of threads. By default, every core.
         progress: True or False for a bar, or a function of (stage, done, total).
         question: `family`, `event`, `status`, `levels`, `covariates`, `candidates`, `exclude`,
-            `categorical`, `offset`, `weights` and `trials`.
+            `categorical`, `offset`, `weights`, `trials`, `groups` and `kinship`.
     """
     inference: Inference = registry().resolve(Inference, method)
     if adjust not in ADJUSTMENTS:
@@ -70,7 +70,7 @@ def infer(
             raise InputError(
                 "Nothing can be tested: each variable is constant, or follows from others."
             )
-        selector = Selector(problem, registry().resolve(Statistic, None), structure)
+        selector = Selector.of(problem, registry().resolve(Statistic, None), structure)
         evidence = Evidence(selector, chosen, np.searchsorted(chosen, wanted), level)
         found = inference.estimate(evidence)
     scales = evidence.standardiser.scales[evidence.tested]

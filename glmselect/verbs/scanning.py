@@ -55,15 +55,15 @@ def scan(
         exact: Whether to fit every variable, or only those whose score test is small enough to
             matter. By default every one, unless the data has over 25 million values,
             or a tenth of that for a family with its own parameters or a partial likelihood.
-        structure: Whether to allow for relatives and ancestry with a mixed model. "auto" does so
-            where they inflate the tests of genome-wide SNPs, but for a textbook statistic.
+        structure: Whether to allow for relatives, ancestry and repeated rows with a mixed model.
+            "auto" does so where the data shows them, but for a textbook statistic.
         max_hours: The longest pass over all pairs that may be started.
         checkpoint: A file in which passes over pairs keep their progress, to resume from.
         client: A `distributed.Client`, on which passes over pairs and permutations then run.
         n_jobs: The number of threads for passes over large data. By default, every core.
         progress: True or False for a bar, or a function of (stage, done, total).
         question: `family`, `event`, `status`, `levels`, `covariates`, `candidates`, `exclude`,
-            `categorical`, `offset`, `weights` and `trials`.
+            `categorical`, `offset`, `weights`, `trials`, `groups` and `kinship`.
     """
     chosen: Statistic = registry().resolve(Statistic, statistic)
     if top is not None and not (isinstance(top, Integral) and top >= 1):
@@ -82,13 +82,13 @@ def scan(
         )
         candidates = problem.candidates
         candidates.check_cost(max_hours)
-        selector = Selector(problem, chosen, structure)
         if of_pairs:
             top = top or 1000
-            terms, df, tests, notes = test_pairs(selector, top, hierarchy)
+            selector = Selector.of(problem, chosen, structure)
+            terms, df, tests, notes, own_scale = test_pairs(selector, top, hierarchy)
             count = candidates.n_pairs
         else:
-            terms, df, tests, notes = test_variables(selector, exact)
+            terms, df, tests, notes, own_scale = test_variables(problem, chosen, structure, exact)
             count = int((df > 0).sum())
     p_value = _p_values(tests.statistic, df)
     order = np.arange(len(terms)) if top is None else np.lexsort((-tests.statistic, p_value))[:top]
@@ -99,7 +99,6 @@ def scan(
         if of_pairs
         else candidates.columns.variable_names(terms)
     )
-    own_scale = selector.problem.null.on_own_scale
     columns = {
         "term": pl.Series(names, dtype=pl.String),
         **map_columns(candidates, terms, of_pairs),
@@ -121,7 +120,7 @@ def scan(
         title,
         count,
         describe({**question, **options}),
-        (*selector.problem.notes, *notes),
+        notes,
     )
 
 

@@ -88,8 +88,8 @@ def compare(
             Beside others, a penalty that noise swamps stops 20 terms past their largest model.
         priors: Prior weights by name, such as {"rs12": 20}. The other candidates have 1.
         window: How far from a locus a marker may be and count as it: by default 10 cM or 1 Mb.
-        structure: Whether to allow for relatives and ancestry with a mixed model. "auto" does so
-            where they inflate the tests of genome-wide SNPs, but for a textbook statistic.
+        structure: Whether to allow for relatives, ancestry and repeated rows with a mixed model.
+            "auto" does so where the data shows them, but for a textbook statistic.
         max_hours: The longest pass over all pairs that may be started.
         checkpoint: A file in which passes over pairs keep their progress, to resume from.
         client: A `distributed.Client`, on which passes over pairs and permutations then run.
@@ -97,7 +97,7 @@ def compare(
         n_jobs: The number of threads for passes over large data. By default, every core.
         progress: True or False for a bar, or a function of (stage, done, total).
         question: `family`, `event`, `status`, `levels`, `covariates`, `candidates`, `exclude`,
-            `categorical`, `offset`, `weights` and `trials`.
+            `categorical`, `offset`, `weights`, `trials`, `groups` and `kinship`.
     """
     known = registry()
     measures, walks = known.resolve_all(Statistic, statistics), known.resolve_all(Search, searches)
@@ -115,7 +115,7 @@ def compare(
         problem = pose(as_dataset(data), response, job, priors=priors, **pairs, **question)
         problem.candidates.check_cost(max_hours)
         for statistic in measures:
-            selector = Selector(problem, statistic, structure)
+            selector = Selector.of(problem, statistic, structure)
             calibrated = [selector.calibrate(penalty, seed) for penalty in costs]
             for run in _run_all(selector, calibrated, walks, max_terms, hierarchy, seed):
                 limits = {"hierarchy": hierarchy, "max_terms": run.objective.max_terms}

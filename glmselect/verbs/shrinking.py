@@ -1,6 +1,7 @@
 """The verb `shrink`."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -13,6 +14,7 @@ from glmselect.errors import InputError, refuse_unknown, unknown
 from glmselect.host.loading import as_dataset
 from glmselect.host.registry import registry
 from glmselect.job import Job
+from glmselect.models.mixed.folds import kept_together
 from glmselect.models.posing import Question, describe, pose
 from glmselect.models.problem import Problem
 from glmselect.models.safeguards import Structure
@@ -60,12 +62,12 @@ def shrink(
         penalty_factors: Each candidate's share of the penalty, by name or in order. 0 leaves one
             unpenalised. They are scaled to a mean of 1.
         max_terms: The path stops before more coefficients than this are non-zero.
-        structure: Whether `penalty` allows for relatives and ancestry, as in `select`.
+        structure: Whether the folds and `penalty` allow for relatives and repeated rows.
         seed: For the folds.
         n_jobs: The number of threads. By default, every core.
         progress: True or False for a bar, or a function of (stage, done, total).
         question: `family`, `event`, `status`, `levels`, `covariates`, `candidates`, `exclude`,
-            `categorical`, `offset`, `weights` and `trials`.
+            `categorical`, `offset`, `weights`, `trials`, `groups` and `kinship`.
     """
     shrinkage: Shrinkage = registry().resolve(Shrinkage, method)
     if rule not in ("min", "1se"):
@@ -78,8 +80,13 @@ def shrink(
         question["exclude"] = [*column_names(table, question.get("exclude"), "exclude"), cv]
     with Job(progress, n_jobs) as job:
         problem = pose(table, response, job, **question)
-        folds = None if criterion or cv is None else make_folds(cv, table, problem.outcome, seed)
-        if folds is not None:
+        folds, notes = None, problem.notes
+        if cv is not None and not criterion:
+            sets = None
+            if isinstance(cv, Integral):
+                sets, on_sets = kept_together(problem.dependence, structure, problem.null.data)
+                notes += on_sets
+            folds = make_folds(cv, table, problem.outcome, seed, sets)
             check_measure(measure, problem.outcome, folds)
         path = PathProblem(problem, shrinkage, _factors(problem, penalty_factors), job)
         top = path.largest()
@@ -89,7 +96,7 @@ def shrink(
         solved = path.solve(
             grid, top, len(path.store) if max_terms is None else max_terms, folds, measure
         )
-        criteria, notes = None, problem.notes
+        criteria = None
         if criterion is not None:
             criteria, notes = criteria_along(problem, solved, criterion, structure, seed)
     settings = describe({**question, "max_terms": max_terms, "method": shrinkage})

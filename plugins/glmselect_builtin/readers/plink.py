@@ -58,9 +58,8 @@ class Plink(TextOptions):
             ours, traits = self._plink_traits(each, file.id, people, table.width)
             table, note = join(Labelled(fam.name, ours, table), traits)
             notes.append(note)
-        own = [
-            c for c in _sex_and_phenotype(people, fam.name, notes) if c.name not in table.columns
-        ]
+        own = [*_families(people), *_sex_and_phenotype(people, fam.name, notes)]
+        own = [column for column in own if column.name not in table.columns]
         genetic_map = GeneticMap.of(variants["chromosome"], variants["position"].to_numpy(), "bp")
         panel = Genotypes(
             source, variants["name"].to_list(), genetic_map, variants["other", "counted"]
@@ -182,6 +181,13 @@ def _genotypes(bed: DataFile, snps: int, people: int) -> PackedSource:
         )
     stored = np.frombuffer(bed.content, np.uint8, offset=3).reshape(shape)
     return PackedSource(stored, np.arange(snps), np.arange(people))
+
+
+def _families(people: pl.DataFrame) -> list[pl.Series]:
+    """The family IDs, if some people share one. PLINK writes 0 where there is none."""
+    families = people[:, 0].replace("0", None).alias("FID")
+    known = families.drop_nulls()
+    return [families] if 1 < known.n_unique() < len(known) else []
 
 
 def _sex_and_phenotype(people: pl.DataFrame, source: str, notes: list[str]) -> list[pl.Series]:

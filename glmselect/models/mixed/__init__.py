@@ -1,0 +1,1 @@
+"""Rows that are not independent: finding their groups and kinship, and the mixed model of them."""

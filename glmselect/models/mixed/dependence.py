@@ -1,0 +1,170 @@
+"""What is known, or can be found out, of how a problem's rows depend on each other."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from glmselect.arrays import Floats
+from glmselect.candidates.columns import Columns
+from glmselect.data.dataset import Dataset
+from glmselect.errors import InputError
+from glmselect.genetics.families import MOST_CLUSTERED, families_among, families_in
+from glmselect.job import Job
+from glmselect.models.mixed import groups
+from glmselect.models.mixed.given import given_kinship
+from glmselect.models.mixed.groups import Grouping
+from glmselect.models.mixed.markers import Markers, markers_of
+from glmselect.models.outcome import Outcome
+from glmselect.numerics.covariance import Dense, Factored, RandomEffect
+from glmselect.numerics.irls import Regression
+from glmselect.numerics.linear import inverse_root
+
+#: Whether to allow for relatives, ancestry and repeated rows. "auto" leaves it to the data.
+Structure = bool | Literal["auto"]
+
+KINSHIP, FAMILIES, ANCESTRY = "kinship", "families", "ancestry"
+#: A kinship is held as a matrix up to this many rows, or as its markers up to this many of them.
+MOST_HELD = MOST_CLUSTERED
+MOST_HELD_CALLS = 30_000_000
+#: The leading directions of a kinship, which may matter far more than their share of it.
+DIRECTIONS = 10
+
+
+class Relatives(NamedTuple):
+    """The random effects that come of a kinship."""
+
+    effects: list[RandomEffect]
+    families: Grouping | None
+    #: The markers, unless the user gave the kinship.
+    markers: Markers | None = None
+
+    @property
+    def is_held(self) -> bool:
+        """Whether the kinship itself is among the effects. If not, it takes passes to multiply."""
+        return any(effect.name == KINSHIP for effect in self.effects)
+
+    @property
+    def cost(self) -> float:
+        return self.markers.cost if self.markers else 0.0
+
+
+class Shared(NamedTuple):
+    """Everything that rows may share, in one analysis."""
+
+    groupings: list[Grouping]
+    relatives: Relatives | None
+    #: Whether the markers show relatives or ancestry, rather than only being asked about them.
+    related: bool = False
+    notes: tuple[str, ...] = ()
+
+    @property
+    def of_relatives(self) -> list[RandomEffect]:
+        """Where the markers show no families or ancestry, the kinship stands alone."""
+        if self.relatives is None:
+            return []
+        alone = [effect for effect in self.relatives.effects if effect.name == KINSHIP]
+        return alone if alone and not self.related else self.relatives.effects
+
+    def __bool__(self) -> bool:
+        return bool(self.groupings or self.relatives)
+
+
+@dataclass(eq=False)
+class Dependence:
+    outcome: Outcome
+    named: list[Grouping]
+    given: Floats | None
+    #: The columns with a role in the model, which are neither IDs nor markers.
+    taken: frozenset[str]
+    #: The candidates. Rows that agree in all of them may be copies.
+    candidates: Columns | None
+    job: Job
+    _relatives: Relatives | None = field(default=None, init=False)
+
+    @classmethod
+    def of(
+        cls,
+        data: Dataset,
+        outcome: Outcome,
+        group_columns: list[pl.Series],
+        kinship: Any,
+        taken: set[str],
+        candidates: Columns | None,
+        job: Job,
+    ) -> "Dependence":
+        named = [groups.named_grouping(column.gather(outcome.rows)) for column in group_columns]
+        given = None if kinship is None else given_kinship(kinship, data, outcome.rows)
+        return cls(outcome, named, given, frozenset(taken), candidates, job)
+
+    def shared(self, structure: Structure, data: Regression) -> Shared:
+        """`data` is the regression of independent rows, whose residuals a kinship must explain."""
+        if structure not in ("auto", True, False):
+            raise InputError(f"structure must be 'auto', True or False, not {structure!r}.")
+        groupings = self._groupings if structure else self.named
+        notes = tuple(grouping.note for grouping in groupings if grouping.note)
+        if self.given is not None:
+            return Shared(groupings, Relatives([Dense(KINSHIP, self.given)], None), False, notes)
+        markers = self._markers if structure else None
+        if structure is True and markers is None:
+            markers = markers_of(self.outcome.data, self.taken, always=True)
+            if markers is None and not groupings:
+                raise InputError("structure=True needs markers, from which to measure relatedness.")
+        if markers is None:
+            return Shared(groupings, None, False, notes)
+        fit = data.base_fit
+        base = inverse_root(data.base @ data.base.T) @ data.base
+        related = markers.show_relatedness(base, fit.score - fit.score @ base.T @ base, self.job)
+        if not (related or structure is True):
+            if markers.chromosomes is not None or markers.are_genotypes:
+                notes += ("The markers show no relatives or ancestry, so they need no allowance.",)
+            return Shared(groupings, None, False, notes)
+        if self._relatives is None:
+            self._relatives = _relatives_of(markers, groupings, self.job)
+        return Shared(groupings, self._relatives, related, notes)
+
+    @cached_property
+    def _markers(self) -> Markers | None:
+        return markers_of(self.outcome.data, self.taken, always=False)
+
+    @cached_property
+    def _groupings(self) -> list[Grouping]:
+        """Those that are named, and any that the data shows."""
+        data, markers, candidates = self.outcome.data, self._markers, self.candidates
+        found = [*groups.repeated_ids(data, self.taken)]
+        if markers is not None:
+            found += groups.copied_rows(markers.source.take, markers.columns, data.n_rows)
+        elif candidates is not None:
+            every = np.arange(candidates.widths.sum())
+            found += groups.copied_rows(candidates.raw, every, data.n_rows)
+        groupings = list(self.named)
+        for grouping in found:
+            if grouping.has_many_repeats and not any(map(grouping.restates, groupings)):
+                groupings.append(grouping)
+        return groupings
+
+
+def _relatives_of(markers: Markers, groupings: list[Grouping], job: Job) -> Relatives:
+    """Markers measure kinship with noise, which dilutes it. Families and ancestry have none.
+
+    So each has a variance of its own, which is zero if the kinship alone accounts for them.
+    """
+    kinship, n = markers.kinship, markers.source.n_rows
+    sizes, directions = kinship.components(min(DIRECTIONS, n // 4, len(kinship) // 4) or 1, 2, job)
+    effects: list[RandomEffect] = []
+    if n <= MOST_HELD:
+        matrix = kinship.matrix(job)
+        labels = families_in(matrix)
+        effects.append(Dense(KINSHIP, matrix))
+    else:
+        labels = families_among(kinship, directions, job)
+        if len(kinship) <= min(MOST_HELD, MOST_HELD_CALLS // n):
+            effects.append(Factored(KINSHIP, kinship.factor().astype(np.float64)))
+    families = Grouping(FAMILIES, labels)
+    if families.is_informative and not any(map(families.restates, groupings)):
+        effects.append(families.effect)
+    weights = sizes * np.sqrt(n) / np.linalg.norm(sizes)
+    effects.append(Factored(ANCESTRY, directions * weights[:, None]))
+    return Relatives(effects, families if families.is_informative else None, markers)

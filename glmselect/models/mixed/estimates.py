@@ -1,0 +1,102 @@
+"""One model's coefficients and variances, when its rows share random effects."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from glmselect.arrays import Floats
+from glmselect.models.estimation import Estimation, MixedPart, RandomPart
+from glmselect.models.mixed.dependence import KINSHIP
+from glmselect.models.mixed.groups import COPIES, Grouping
+from glmselect.models.mixed.working import Effects, Working, named_ratios
+from glmselect.numerics import integration
+from glmselect.numerics.reml import LinearMixedFit
+
+MOST_STEPS = 100
+#: The deviance to which the variances are settled, where they are reported.
+FOR_ESTIMATES = 1e-9
+FOR_DENSE_ESTIMATES = 1e-4
+#: Counts are overdispersed beyond their groups past this many standard errors.
+CLEAR = 3.0
+
+
+def heritability(variances: dict[str, float]) -> float | None:
+    if KINSHIP not in variances:
+        return None
+    return (variances[KINSHIP] + variances.get(COPIES, 0.0)) / sum(variances.values())
+
+
+def marginal_estimates(
+    start: Estimation, effects: Effects, ratios: Floats | None = None
+) -> Estimation:
+    """REML for a Gaussian response. For others, generalised estimating equations."""
+    state, regression = start.state, start.maximised or start.plain
+    working = Working(regression, state, effects)
+    has_kinship = any(effect.name == KINSHIP for effect in effects.random)
+    tolerance = FOR_DENSE_ESTIMATES if has_kinship else FOR_ESTIMATES
+    fit = first = working.fit(working.covariance(ratios), tolerance=tolerance)
+    pace, last = 1.0, np.zeros(len(state.coef))
+    for _ in range(MOST_STEPS):
+        step = fit.coef - state.coef
+        if not regression.family.has_intercept:
+            step[0] = 0.0  # moving the constant would change nothing
+        if step @ last < -0.5 * last @ last:  # it is overshooting
+            pace /= 2
+        state, last = regression.state_at(state.coef + pace * step), step
+        errors = np.linalg.norm(fit.root, axis=0) * np.sqrt(fit.noise)
+        if regression.family.quadratic or (np.abs(step) <= 1e-7 * errors).all():
+            break
+        if not (np.isfinite(state.score).all() and state.weight.any()):
+            state = start.state._replace(converged=False)
+            break
+        now = Working(regression, state, effects)
+        fit = LinearMixedFit(fit.covariance, now.y, now.standardise(now.base), now.count)
+    else:
+        state = state._replace(converged=False)
+    variances = working.variances(named_ratios(fit), fit.noise)
+    logliks = (np.nan, np.nan)
+    if regression.family.quadratic and effects.units is None:
+        weighting = np.log(regression.weights).sum() / 2
+        # The restricted likelihood is defined for the columns in their own units.
+        units = np.log(start.basis.transform[:, start.basis.kept].diagonal()).sum()
+        logliks = (weighting + units - fit.restricted_deviance / 2, weighting - fit.deviance / 2)
+    method = "REML" if regression.family.quadratic else "estimating equations"
+    random = RandomPart(method, variances, heritability(variances), *logliks)
+    mixed = MixedPart(random, fit.noise, first.degrees_of_freedom(start.transform.T))
+    root = fit.root
+    information = np.linalg.pinv(root.T @ root, hermitian=True)
+    return replace(start, maximised=None, state=state, information=information, mixed=mixed)
+
+
+def can_integrate(start: Estimation, effects: Effects) -> bool:
+    """Whether the groups' intercepts can be integrated out of the family's own likelihood."""
+    family = start.family
+    is_plain = not (family.coupled or family.has_scale or family.quadratic)
+    is_regular = start.state.converged and not (len(start.runaway) or start.on_boundary)
+    return is_plain and is_regular and effects.units is None
+
+
+def conditional_estimates(
+    start: Estimation, groupings: list[Grouping], estimates_dispersion: bool
+) -> Estimation:
+    """Maximum likelihood. The coefficients are effects within a group."""
+    data, effects = start.plain, [grouping.effect for grouping in groupings]
+    if len(groupings) == 1:
+        method, fit = "quadrature", integration.by_quadrature(data, groupings[0].labels)
+    else:
+        method, fit = "Laplace's approximation", integration.by_laplace(data, effects)
+    variances = np.where(fit.variances > 1e-8, fit.variances, 0.0)
+    state = data.state_at(fit.coef)._replace(converged=fit.converged)
+    # The linear model at the likeliest intercepts gives the degrees of freedom and the dispersion.
+    working = Working(data, data.state_of(fit.eta, fit.coef), Effects(effects))
+    linear = working.fit(working.covariance(variances * working.mean_weight))
+    information, dispersion = fit.information, 1.0
+    is_binary = start.family.binary or ((data.y == 0) | (data.y == 1)).all()
+    error = np.sqrt(np.mean(2 + 1 / np.maximum(working.root**2, 0.05)) / linear.free)
+    if estimates_dispersion and not is_binary and linear.noise > 1 + CLEAR * error:
+        information, dispersion = np.linalg.pinv(linear.root.T @ linear.root), linear.noise
+    loglik = fit.loglik + float(start.family.constant(data.y) @ data.weights)
+    named = {grouping.name: float(v) for grouping, v in zip(groupings, variances)}
+    random = RandomPart(method, named, None, loglik, loglik)
+    mixed = MixedPart(random, dispersion, linear.degrees_of_freedom(start.transform.T))
+    return replace(start, maximised=None, state=state, information=information, mixed=mixed)

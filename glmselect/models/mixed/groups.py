@@ -1,0 +1,149 @@
+"""Groups of rows: those that the user names, those with one ID, and those that are copies."""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from glmselect.arrays import Floats, Ints
+from glmselect.data import values
+from glmselect.data.dataset import Dataset, in_memory
+from glmselect.errors import InputError, counted, refuse_repeats
+from glmselect.genetics.kinship import evenly
+from glmselect.numerics.covariance import Factored
+from glmselect.numerics.whitening import indicators
+
+COPIES = "copies"
+#: Rows that agree in this many columns are taken to agree in all.
+MOST_COMPARED = 1024
+#: If a smaller share of the rows repeat others, they change no test and give no variance.
+FEW_REPEATS = 0.01
+
+
+class Grouping(NamedTuple):
+    name: str
+    #: Each row's level, numbered from 0.
+    labels: Ints
+    #: Why the rows were grouped, unless the user asked for it.
+    note: str = ""
+
+    @property
+    def count(self) -> int:
+        return int(self.labels.max()) + 1
+
+    @property
+    def is_informative(self) -> bool:
+        return 1 < self.count < len(self.labels)
+
+    @property
+    def has_many_repeats(self) -> bool:
+        return 1 < self.count < (1 - FEW_REPEATS) * len(self.labels)
+
+    @property
+    def effect(self) -> Factored:
+        return Factored(self.name, indicators(self.labels))
+
+    def is_constant(self, numbers: Floats) -> bool:
+        """Whether these are the same throughout each group."""
+        member = np.empty(self.count, np.int64)
+        member[self.labels] = np.arange(len(self.labels))
+        return np.array_equal(numbers, numbers[member[self.labels]])
+
+    def restates(self, other: "Grouping") -> bool:
+        return self.count == other.count and self.is_constant(other.labels.astype(float))
+
+
+def labels_of(column: pl.Series) -> Ints:
+    """A row with no value is a group of its own."""
+    if column.dtype.is_object() or column.dtype.is_nested():
+        raise InputError(f"{column.name!r} holds {column.dtype} values, which cannot be groups.")
+    if column.dtype == pl.String and not values.is_identifier(column.name):
+        column = values.as_levels(column)[0]
+    labels = column.rank("dense").fill_null(0).to_numpy().astype(np.int64)
+    gaps = labels == 0
+    labels[gaps] = labels.max() + 1 + np.arange(gaps.sum())
+    return labels - 1
+
+
+def group_columns(data: Dataset, groups: Any) -> list[pl.Series]:
+    """The option `groups`: a name or a vector, a list of them, or a frame."""
+    if groups is None:
+        return []
+    if len(getattr(groups, "shape", ())) == 2:
+        is_frame = hasattr(groups, "columns")
+        groups = list(in_memory(groups).traits.values() if is_frame else groups.T)
+    elif not isinstance(groups, list | tuple) or _is_vector(data, groups):
+        groups = [groups]
+    columns = []
+    for number, source in enumerate(groups, 1):
+        if isinstance(source, str) and data.ids is not None and source == data.ids.name:
+            source = data.ids
+        name = getattr(source, "name", None) or f"groups{number if len(groups) > 1 else ''}"
+        columns.append(data.vector(source, str(name)))
+    refuse_repeats([*(column.name for column in columns), "residual"], "names of `groups`")
+    return columns
+
+
+def _is_vector(data: Dataset, listed: list[Any] | tuple[Any, ...]) -> bool:
+    return len(listed) == data.n_rows and np.ndim(listed[0]) == 0
+
+
+def named_grouping(column: pl.Series) -> Grouping:
+    grouping = Grouping(column.name, labels_of(column))
+    if not grouping.is_informative:
+        raise InputError(
+            f"{column.name!r} has {counted(grouping.count, 'level')} in {len(column):,} rows. "
+            "A grouping needs two or more levels, and some rows that share one."
+        )
+    return grouping
+
+
+def repeated_ids(data: Dataset, taken: Collection[str]) -> Iterator[Grouping]:
+    """A grouping for each ID, unless it has a role in the model."""
+    columns = {name: column for name, column in data.traits.items() if values.is_identifier(name)}
+    if data.ids is not None:
+        columns[data.ids.name] = data.ids
+    for name, column in columns.items():
+        if name in taken or column.dtype.is_object() or column.dtype.is_nested():
+            continue
+        grouping = Grouping(name, labels_of(column))
+        note = f"{name} repeats, so its {grouping.count:,} values are groups of rows."
+        yield grouping._replace(note=note)
+
+
+def copied_rows(take: Callable[[Ints], Floats], columns: Ints, n: int) -> Iterator[Grouping]:
+    """The rows that agree in all these columns, if chance cannot be the cause."""
+    columns = columns[evenly(len(columns), MOST_COMPARED)]
+    labels = _same_in(take, columns, n)
+    if not Grouping(COPIES, labels).has_many_repeats or len(columns) < 2:
+        return
+    distinct = np.nan_to_num(take(columns)[:, np.unique(labels, return_index=True)[1]], nan=np.inf)
+    shares = (np.unique(column, return_counts=True)[1] / len(column) for column in distinct)
+    if _pairs(labels) < 1000 * n**2 * np.prod([share @ share for share in shares]):
+        return
+    # Linked markers agree by chance far more often than that, but on one half of them at a time.
+    halves = np.array_split(columns, 2)
+    if 2 * _pairs(labels) > min(_pairs(_same_in(take, half, n)) for half in halves):
+        count = labels.max() + 1
+        note = f"The {n:,} rows are copies of {count:,} different ones, which are their groups."
+        yield Grouping(COPIES, labels, note)
+
+
+def _pairs(labels: Ints) -> int:
+    sizes = np.bincount(labels)
+    return int(sizes @ (sizes - 1)) // 2
+
+
+def _same_in(take: Callable[[Ints], Floats], columns: Ints, n: int) -> Ints:
+    """Labels from a hash of each row. It looks at more columns only while some rows agree."""
+    hashes, start, width = np.zeros(n, np.uint64), 0, 2
+    keys = np.random.default_rng(0).integers(1 << 63, size=len(columns), dtype=np.uint64) * 2 + 1
+    while start < len(columns):
+        block = np.array(take(columns[start : start + width]), np.float64) + 0.0  # no minus zero
+        bits = np.nan_to_num(block, False, nan=np.inf).view(np.uint64)
+        hashes += keys[start : start + width] @ (bits ^ (bits >> np.uint64(32)))
+        if np.diff(np.sort(hashes)).all():
+            return np.arange(n)
+        start, width = start + width, 4 * width
+    return np.unique(hashes, return_inverse=True)[1]

@@ -1,0 +1,91 @@
+"""The variances beside the strongest candidates, which would otherwise pass for background."""
+
+from dataclasses import dataclass
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+
+from glmselect.arrays import Floats, Ints
+from glmselect.candidates.columns import Columns
+from glmselect.candidates.scores import ScoreVectors, score_tests
+from glmselect.job import Job
+from glmselect.models.mixed.working import Working
+from glmselect.numerics.covariance import Covariance
+from glmselect.numerics.reml import LinearMixedFit
+
+MOST_ROUNDS, MOST_HELD, LEADERS = 8, 40, 100
+NO_COLUMNS: Ints = np.empty(0, np.int64)
+
+
+class Pilot(NamedTuple):
+    working: Working
+    fit: LinearMixedFit
+    #: The candidates' columns that are in the fit.
+    held: Ints = NO_COLUMNS
+    #: The deviance, and the cost of those columns.
+    criterion: float = np.inf
+
+
+@dataclass(frozen=True)
+class PilotSearch:
+    """A stepwise search of single columns, with the variances estimated again in each model."""
+
+    columns: Columns
+    job: Job
+
+    @property
+    def cost(self) -> float:
+        """A little more than Bonferroni's 5% asks of a column."""
+        return 2 * log(self.columns.widths.sum()) + 4
+
+    def at(self, working: Working, start: Covariance, held: Ints = NO_COLUMNS) -> Pilot:
+        fit = working.fit(start, self.columns.deviations(held))
+        return Pilot(working, fit, held, fit.deviance + self.cost * len(held))
+
+    def forward(self, pilot: Pilot) -> Pilot:
+        for _ in range(MOST_ROUNDS):
+            if not len(new := self._additions(pilot)):
+                break
+            larger = self.at(pilot.working, pilot.fit.covariance, np.append(pilot.held, new))
+            if not larger.criterion < pilot.criterion:
+                break
+            pilot = larger
+        return pilot
+
+    def backward(self, pilot: Pilot) -> Pilot:
+        while len(pilot.held):
+            tests = wald_tests(pilot.fit, pilot.fit.coef)[-len(pilot.held) :]
+            kept = tests > self.cost / 2
+            kept[tests.argmin()] = False
+            smaller = self.at(pilot.working, pilot.fit.covariance, pilot.held[kept])
+            if not smaller.criterion < pilot.criterion:
+                break
+            pilot = smaller
+        return pilot
+
+    def _additions(self, pilot: Pilot) -> Ints:
+        """The columns that pay at these variances; or else one that might once they are free."""
+        working, fit = pilot.working, pilot.fit
+        score = working.averaging(fit.score) if working.averaging else fit.score
+        at = ScoreVectors((score * working.root)[None], working.root**2)
+        leaders = np.argsort(-score_tests(self.columns, at, self.job).gain)[:LEADERS]
+        z = working.standardise(self.columns.deviations(leaders))
+        scores, gram, floors = z @ fit.score, fit.project(z) @ z.T, 1e-8 * np.square(z).sum(axis=1)
+        squares, added = fit.squares, list[int]()
+        while len(pilot.held) + len(added) < min(MOST_HELD, fit.count // 4):
+            left = np.where(gram.diagonal() > floors, gram.diagonal(), np.inf)
+            best = int(np.argmax(drops := scores**2 / left))
+            gain = -fit.count * log(max(1 - drops[best] / squares, 1e-12))
+            if gain > (self.cost if added else self.cost / 2):
+                added.append(best)
+            if gain < self.cost or (squares := squares - drops[best]) <= 1e-12 * fit.squares:
+                break
+            scores = scores - gram[best] * scores[best] / left[best]
+            gram = gram - np.outer(gram[best], gram[best]) / left[best]
+        return leaders[added]
+
+
+def wald_tests(fit: LinearMixedFit, coef: Floats) -> Floats:
+    variances = np.square(fit.root).sum(axis=0) * fit.noise
+    return coef**2 / np.where(variances > 0, variances, np.inf)
