@@ -10,6 +10,8 @@ import numpy as np
 from scipy import stats
 
 import glmselect as gs
+from glmselect.plugin import Size, Space
+from glmselect_builtin.penalties import MBIC
 
 #: The groups' number and size, and the standard deviation of their effects.
 SHAPES = {
@@ -58,7 +60,9 @@ class Design:
 
     def _response(self, rng, group, shift):
         count, spread = group.max() + 1, SHAPES[self.shape][2]
-        effects = np.resize([-1, 1], count) if self.shape == "populations" else rng.normal(size=count)
+        effects = (
+            np.resize([-1, 1], count) if self.shape == "populations" else rng.normal(size=count)
+        )
         eta = spread * effects[group] + shift
         if self.kind == "count":
             return rng.poisson(np.exp(1 + 0.5 * eta))
@@ -84,7 +88,7 @@ class Design:
     def _needed(self, verb, n):
         """The chi-square that the verb asks of one marker."""
         if verb == "select":
-            return gs.plugin_penalty(n, self.markers)
+            return MBIC().cost(Size(1, 0, 1), Space(n, self.markers, 0))
         return stats.chi2.isf(0.05 / self.markers, 1)
 
     @cached_property

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import glmselect as gs
+import kindred
 import nulls
 import problems
 from glmselect.candidates import pairs
@@ -123,11 +124,28 @@ def power_lost_to_a_large_locus_in_the_kinship():
     return -gs.scan(x, y).table["statistic"][7]
 
 
-def genomic_control_on_a_whole_kinship():
-    rng = np.random.default_rng(1)
-    x, family = families(rng, 100, 9, 1200)
-    y = rng.normal(size=100)[family] + rng.normal(size=900)
-    return "tests are divided" in str(gs.scan(x, y).notes)
+def mixed_models_for_ordinary_predictors():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 40)) + rng.normal(size=(300, 1))
+    return -len(gs.select(x, 0.3 * x[:, :20].sum(axis=1) + rng.normal(size=300)).terms)
+
+
+def inflation_with_few_markers():
+    design = kindred.Design("small families", 400, "continuous", mapped=True)
+    means = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        x, group = kindred.genotypes(rng, design.shape, design.markers)
+        y = 3 * rng.normal(size=100)[group] + rng.normal(size=400)
+        means.append(gs.scan(kindred.on_chromosomes(x), y).table["statistic"].mean())
+    return np.mean(means)
+
+
+def a_locus_lost_near_separation():
+    rng = np.random.default_rng(0)
+    x, group = kindred.genotypes(rng, "large families", 300)
+    y = 30 * (x[:, 0] - 1) + 2 * rng.normal(size=20)[group] + rng.logistic(size=400) > 0
+    return list(map(str, gs.select(x, y).terms)) != ["x0"]
 
 
 def noise_selected_when_extremes_are_typed():
@@ -203,9 +221,11 @@ CASES = [
     ("selection.costs.FAVOURED", 0, favoured_pair_missed),
     ("candidates.pairs.LEAST_VARIANCE", 1.0, lambda: pair_of_little_variance(150, 0.16)),
     ("candidates.pairs.NEIGHBOURS", 0, lambda: pair_of_little_variance(3, 0.15)),
-    ("models.relatedness.EVIDENCE", -1.0, mixed_models_among_the_unrelated),
-    ("models.relatedness.MOST_PILOTS", 0, power_lost_to_a_large_locus_in_the_kinship),
-    ("models.relatedness.COMPLETE", 2.0, genomic_control_on_a_whole_kinship),
+    ("models.mixed.choosing.EVIDENCE", -100.0, mixed_models_among_the_unrelated),
+    ("models.mixed.pilot.MOST_ROUNDS", 0, power_lost_to_a_large_locus_in_the_kinship),
+    ("models.mixed.markers.MANY_OTHERS", 1, mixed_models_for_ordinary_predictors),
+    ("models.mixed.marginal.ENOUGH_MARKERS", 1, inflation_with_few_markers),
+    ("models.mixed.choosing.LEAST_WEIGHT", 0.0, a_locus_lost_near_separation),
     ("robust.CONCLUSIVE", np.inf, gaps_ignored_though_they_follow_the_trait),
     ("robust.SUGGESTIVE", 10.8, noise_selected_when_extremes_are_typed),
     ("robust.HARMFUL", 0.0, gaps_allowed_for_though_random),

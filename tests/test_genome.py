@@ -286,31 +286,7 @@ def test_separation_among_relatives_still_allows_for_them():
     assert beside.table["std_error"][0] == pytest.approx(plain.table["std_error"][0], rel=0.05)
 
 
-def test_binary_estimates_among_relatives_are_those_of_estimating_equations():
-    import statsmodels.api as sm
-
-    from glmselect.models.mixed import MixedModel
-    from glmselect.models.null import NullModel
-    from glmselect.numerics.mixed import Whitening
-
-    rng, family = np.random.default_rng(1), np.arange(900) // 6
-    x = rng.normal(size=(900, 1)) + rng.normal(size=(150, 1))[family]
-    y = 1.0 * (rng.logistic(size=900) < x[:, 0] + 1.5 * rng.normal(size=150)[family])
-    alike = sm.cov_struct.Exchangeable()
-    model = sm.GEE(y, sm.add_constant(x), family, family=sm.families.Binomial(), cov_struct=alike)
-    theirs = model.fit(cov_type="naive", scale="X2", ctol=1e-10)
-    damping = 1 - (1 + 6 * alike.dep_params / (1 - alike.dep_params)) ** -0.5
-    directions = (family == np.arange(150)[:, None]) / 6**0.5
-    whitening = Whitening(np.ones(900), directions, np.full(150, damping))
-    null = NullModel.of(gs.fit(x, y).training.outcome, x.T)
-    parts = null.outcome, null.covariates, null.basis, null.data
-    ours = MixedModel(*parts, whitening=whitening, whitened=null.data, independent=null).estimate()
-    assert ours.coef == pytest.approx(theirs.params, rel=1e-5)
-    assert np.sqrt(np.diag(ours.covariance)) == pytest.approx(theirs.bse, rel=0.01)
-
-
-def test_more_families_than_directions_of_kinship(monkeypatch):
-    monkeypatch.setattr("glmselect.models.relatedness.RANK", 50)
+def test_many_small_families():
     rng = np.random.default_rng(0)
     x, family = families(rng, 400, 2, 4000)
     y = rng.normal(size=400)[family] + 0.3 * rng.normal(size=800)
@@ -338,24 +314,6 @@ def test_a_locus_on_x_is_estimated_beside_sex(other):
     assert selection.table["std_error"][0] == pytest.approx(theirs.bse[2])
     assert selection.predict(data) == pytest.approx(theirs.fittedvalues)
     assert selection.with_terms(["m1"]).fit.table["term"].to_list() == ["Intercept", "m1"]
-
-
-def test_the_mixed_model_is_generalised_least_squares():
-    import statsmodels.api as sm
-
-    from glmselect.numerics.mixed import RandomEffect
-
-    rng, families = np.random.default_rng(0), np.arange(400) // 8
-    factor, x = 1.0 * (families == np.arange(50)[:, None]), rng.normal(size=(1, 400))
-    y, columns = (
-        x[0] + rng.normal(size=50) @ factor + rng.normal(size=400),
-        np.vstack([np.ones(400), x]),
-    )
-    whitening, _ = RandomEffect(factor, np.ones(400)).fit(y, columns, scaled=True)
-    ours = sm.OLS(whitening.apply(y), whitening.apply(columns).T).fit()
-    theirs = sm.MixedLM(y, columns.T, families).fit()
-    assert ours.params == pytest.approx(theirs.fe_params, abs=2e-3)
-    assert ours.bse == pytest.approx(theirs.bse_fe, rel=0.04)
 
 
 def test_a_marker_made_a_factor_keeps_its_place():

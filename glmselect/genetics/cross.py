@@ -166,6 +166,10 @@ class Cross(Panel):
     def sex_linked(self) -> Flags:
         return np.zeros(len(self.names), bool)
 
+    @property
+    def equally_related(self) -> bool:
+        return self.design in ("bc", "f2", "dh")  # one generation from an F1
+
     def strata(self, columns: Ints) -> list[pl.Series]:
         if self.design not in ("bc", "f2") or not self.map.on_x[self.owner[columns]].any():
             return []

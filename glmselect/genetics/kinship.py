@@ -1,6 +1,5 @@
 """Kinship: how alike individuals' markers are. It is Z'Z, for scaled markers Z."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +14,7 @@ from glmselect.sources.base import ColumnSource
 MOST_MARKERS = 50_000
 MOST_FOR_COMPONENTS = 20_000
 SPARE = 20  # further directions, which make the wanted ones converge
-BLOCKS_IN_A_TASK = 8
+BLOCKS_IN_A_TASK = 32
 STAGE = "Measuring relatedness"
 
 
@@ -63,15 +62,12 @@ class Kinship:
         """Z, in single precision."""
         return self.source.from_layout(self.source.in_layout(self.markers, self.scales))
 
-    def _blocks(self) -> Iterator[slice]:
-        return spans(len(self), self.source.n_rows, BATCH, least=64)
-
     def matrix(self, job: Job) -> Floats:
         from scipy.linalg.blas import ssyrk
 
         n = self.source.n_rows
         upper = np.zeros((n, n), np.float32, order="F")
-        for span in self._blocks():
+        for span in spans(len(self), n, BATCH):
             upper = ssyrk(1.0, self.part(span).factor().T, 1.0, upper, overwrite_c=True)
             job.progress(STAGE, span.stop, len(self))
         return np.add(upper.T, np.triu(upper, 1), dtype=np.float64, order="C")
@@ -80,7 +76,8 @@ class Kinship:
         self, rows: Floats, job: Job, weights: Floats | None = None, stage: str = STAGE
     ) -> Floats:
         """`rows` times the kinship, in one pass. `weights` holds one for each row and marker."""
-        source, blocks = self.source, list(self._blocks())
+        source = self.source
+        blocks = list(spans(len(self), source.n_rows, BATCH // 4, least=48))
         laid_out = source.to_layout(rows)
 
         def image(first: int) -> Floats:

@@ -101,6 +101,11 @@ class Panel(ABC):
         return np.zeros(len(self.names), bool) if self.map is None else self.map.on_sex_chromosome
 
     @property
+    def equally_related(self) -> bool:
+        """Whether the design makes every individual as close to one as to another."""
+        return False
+
+    @property
     def additive_columns(self) -> Ints:
         """One column for each variable: for a marker, the count of an allele."""
         return np.flatnonzero(np.diff(self.owner, prepend=-1))

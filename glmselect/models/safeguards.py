@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from glmselect.arrays import Flags
 from glmselect.contracts.statistic import Statistic
 from glmselect.errors import InputError
 from glmselect.models.mixed.choosing import Choice
 from glmselect.models.mixed.dependence import Structure
-from glmselect.models.mixed.marginal import marginal_models
+from glmselect.models.mixed.marginal import Part, marginal_models
 from glmselect.models.problem import Problem
 from glmselect.models.sexes import allow_for_sex
 
@@ -25,14 +24,14 @@ def safeguarded(problem: Problem, statistic: Statistic, structure: Structure = "
 
 def safeguarded_parts(
     problem: Problem, statistic: Statistic, structure: Structure
-) -> Iterator[tuple[Flags, Problem]]:
+) -> Iterator[tuple[Problem, Part]]:
     """The same for tests of one variable at a time: sets of effects, each with its own problem."""
     problem, choice = _prepared(problem, statistic, structure)
     if choice is None:
-        yield np.ones(problem.candidates.count, bool), problem
+        yield problem, Part(np.ones(problem.candidates.count, bool), problem.null)
         return
-    for effects, null in marginal_models(choice):
-        yield effects, problem.of_effects(effects).with_null(null)
+    for part in marginal_models(choice):
+        yield problem.of_effects(part.effects).with_null(part.null), part
 
 
 def _prepared(
@@ -49,4 +48,6 @@ def _prepared(
         structure = False
     shared = problem.dependence.shared(structure, problem.null.regression)
     problem = problem.with_remarks(shared.notes)
-    return problem, Choice(problem, shared) if shared else None
+    if not shared:
+        return problem, None
+    return problem, Choice(problem.null, shared, problem.candidates.columns, problem.job)

@@ -76,10 +76,12 @@ def test_variables(
     df, tests = np.zeros(len(firsts), np.int64), Tests(*np.zeros((2, len(firsts))))
     notes: tuple[str, ...] = ()
     fitted, on_own_scale = 0, True
-    for effects, part in safeguarded_parts(problem, statistic, structure):
+    for part, (effects, _, beside_major) in safeguarded_parts(problem, statistic, structure):
         is_exact = _work(part, len(firsts)) <= FEW_VARIABLES if exact is None else exact
         places = effects[firsts]
         df[places], found, count = _test_part(Selector(part, statistic), is_exact)
+        if beside_major is not None:
+            _confirm(Selector(part.with_null(beside_major), statistic), df[places], found)
         tests.statistic[places], tests.estimate[places] = found
         notes, fitted, on_own_scale = notes or part.notes, fitted + count, part.null.on_own_scale
     if fitted < len(firsts):
@@ -104,15 +106,34 @@ def _test_part(selector: Selector, exact: bool) -> tuple[Ints, Tests, int]:
         tests, wanted = Tests(*np.zeros((2, len(firsts)))), np.arange(len(firsts))
     else:
         tests, wanted = _score_tests(selector, starts, df)
-    models = [tuple(range(*span)) for span in zip(firsts[wanted].tolist(), ends[wanted].tolist())]
-    tests.statistic[wanted], tests.estimate[wanted] = test_models(selector, models)
+    tests.statistic[wanted], tests.estimate[wanted] = _fit_variables(selector, wanted)
     return df, tests, len(wanted)
+
+
+def _fit_variables(selector: Selector, places: Ints) -> Tests:
+    columns = selector.problem.candidates.columns
+    bounds = np.append(_first_effects(columns), len(columns))
+    ranges = map(range, bounds[places].tolist(), bounds[places + 1].tolist())
+    return test_models(selector, list(map(tuple, ranges)))
+
+
+def _in_the_tail(df: Ints) -> Floats:
+    """The statistic whose p-value is `TAIL`."""
+    from scipy.special import chdtri
+
+    return chdtri(np.arange(df.max() + 1).clip(1), TAIL)[df]
+
+
+def _confirm(selector: Selector, df: Ints, tests: Tests) -> None:
+    """A test stays in the tail only as far as it does under this null model too."""
+    floors = _in_the_tail(df)
+    places = np.flatnonzero(tests.statistic > floors)
+    again = np.maximum(_fit_variables(selector, places).statistic, floors[places])
+    tests.statistic[places] = np.minimum(tests.statistic[places], again)
 
 
 def _score_tests(selector: Selector, starts: Ints, df: Ints) -> tuple[Tests, Ints]:
     """Every variable's score test, and the places of those that are worth fitting."""
-    from scipy.special import chdtri
-
     problem = selector.problem
     steps = problem.marginal.step
     statistics = selector.gains.measure.from_drop(problem.marginal_gains(starts))
@@ -120,7 +141,7 @@ def _score_tests(selector: Selector, starts: Ints, df: Ints) -> tuple[Tests, Int
     if not problem.null.regression.family.quadratic:
         # A genotype lies up to 2 from its mean, and a rare allele's step is long.
         upper_bounds = statistics * excess_ratio(2 * np.maximum.reduceat(np.abs(steps), starts))
-    needed = chdtri(np.arange(df.max() + 1).clip(1), TAIL)[df]
+    needed = _in_the_tail(df)
     # The first of a variable's columns need not be the one that holds its only degree of freedom.
     reduced = (df == 1) & (np.diff(starts, append=len(steps)) > 1)
     return Tests(statistics, steps[starts]), np.flatnonzero((upper_bounds > needed) | reduced)

@@ -20,7 +20,7 @@ from glmselect.errors import InputError, counted
 from glmselect.host.loading import as_dataset
 from glmselect.job import Job
 from glmselect.models.mixed.dependence import Dependence, Structure
-from glmselect.models.mixed.fitting import with_random_effects
+from glmselect.models.mixed.fitting import estimate_with_random_effects
 from glmselect.models.mixed.groups import group_columns
 from glmselect.models.null import NullModel
 from glmselect.models.outcome import Outcome, Roles, read_outcome, status_copies
@@ -117,10 +117,10 @@ def fit(
         raise InputError("The formula has no terms. Use 'y ~ 1' for the intercept alone.")
     if len(columns) + intercept > min(len(outcome.y), MAX_COLUMNS):
         raise _too_wide(len(columns) + intercept, len(outcome.y))
-    estimation = NullModel.of(outcome, columns, intercept).estimate()
+    null = NullModel.of(outcome, columns, intercept)
     taken = {*outcome.taken, *design.variables, *(column.name for column in grouped)}
     dependence = Dependence.of(table, outcome, grouped, kinship, taken, None, Job(None, None))
-    estimation, on_rows = with_random_effects(estimation, dependence, structure, dispersion != 1)
+    estimation, on_rows = estimate_with_random_effects(null, dependence, structure, dispersion != 1)
     notes = (*table.remarks, *outcome.notes, *on_rows)
     result = Fit.of(estimation, design, notes, dispersion, intervals, level)
     options = {"dispersion": dispersion, "intervals": intervals, "categorical": categorical}

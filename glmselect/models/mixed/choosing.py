@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
+from glmselect.candidates.columns import Columns
+from glmselect.job import Job
 from glmselect.models.estimation import spell_variances
 from glmselect.models.mixed.dependence import Shared
 from glmselect.models.mixed.estimates import heritability
@@ -14,20 +16,22 @@ from glmselect.models.mixed.pilot import NO_COLUMNS, Pilot, PilotSearch, wald_te
 from glmselect.models.mixed.polygenic import Polygenic, add_kinship
 from glmselect.models.mixed.working import Effects, Working, named_ratios
 from glmselect.models.null import NullModel
-from glmselect.models.problem import Problem
+from glmselect.numerics.irls import State
 
 #: Random effects that explain less deviance than this are all but zero, and are left out.
 EVIDENCE = 1.0
 #: A kinship whose cost is below this is believed without a search for other explanations.
 LOW_COST = 2.0
+#: The share of its weight in the base fit that a row keeps in a pilot fit.
+LEAST_WEIGHT = 0.1
 
 
 class Choice:
     """The candidates for a problem's random effects, and the pilot fits that decide among them."""
 
-    def __init__(self, problem: Problem, shared: Shared) -> None:
-        self.problem, self.shared, self._data = problem, shared, problem.null.regression
-        self.search = PilotSearch(problem.candidates.columns, problem.job)
+    def __init__(self, null: NullModel, shared: Shared, candidates: Columns, job: Job) -> None:
+        self.null, self.shared, self._data = null, shared, null.regression
+        self.search = PilotSearch(candidates, job)
         self.of_groups = Effects.of(shared.groupings, self._data)
         self.every = self.of_groups.and_then(shared.of_relatives)
         self.cost = shared.relatives.cost if shared.relatives and shared.related else 0.0
@@ -66,7 +70,9 @@ class Choice:
             gain = 2 * (wider.base_fit.loglik - data.base_fit.loglik)
             if wider.base_fit.converged and (not held or gain > self.search.cost):
                 data, held = wider, [*held, column]
-        working = Working(self._data, data.base_fit, pilot.working.effects)
+        working = Working(
+            self._data, _tempered(self._data.base_fit, data.base_fit), pilot.working.effects
+        )
         start = working.covariance(pilot.fit.ratios)
         return self.search.at(working, start, np.array(held, np.int64))
 
@@ -79,7 +85,7 @@ class Choice:
 
     def polygenic(self, pilot: Pilot) -> Polygenic | None:
         """The kinship beside the pilot's effects, if it is too large to be one of them."""
-        relatives, job = self.shared.relatives, self.problem.job
+        relatives, job = self.shared.relatives, self.search.job
         if not (relatives and relatives.markers) or relatives.is_held or self.cost > LOW_COST:
             return None
         model = add_kinship(pilot, relatives.markers.kinship, job)
@@ -95,7 +101,7 @@ class Choice:
 
     def model(self, pilot: Pilot) -> NullModel:
         """The null model at a pilot's variances, with a note on them."""
-        null, columns = self.problem.null, self.search.columns
+        null, columns = self.null, self.search.columns
         if polygenic := self.polygenic(pilot):
             model = MixedModel.at(null, polygenic.pilot, columns, stand_in=polygenic.stand_in())
             return noted(replace(model, adjust=polygenic.residuals), polygenic.pilot, polygenic)
@@ -104,6 +110,17 @@ class Choice:
         what = "kinship explains" if self.shared.relatives else "the groups explain"
         beyond = "Beyond the strongest candidates" if len(pilot.held) else "Here"
         return null.with_remark(f"{beyond} {what} nothing, so rows are taken to be independent.")
+
+
+def _tempered(base: State, fit: State) -> State:
+    """The fit, changed so that least squares gives its strong effects their likelihood ratio.
+
+    Near separation they would otherwise vanish with the weights, as Wald's test does.
+    """
+    weight, shift = np.maximum(fit.weight, LEAST_WEIGHT * base.weight), fit.eta - base.eta
+    squares = weight @ np.square(shift - weight @ shift / weight.sum())
+    share = np.sqrt(2 * max(fit.loglik - base.loglik, 0.0) / max(squares, 1e-300))
+    return fit._replace(eta=base.eta + share * shift, weight=weight)
 
 
 def noted(model: NullModel, pilot: Pilot, polygenic: Polygenic | None = None) -> NullModel:

@@ -20,7 +20,6 @@ from glmselect.models.mixed.markers import Markers, markers_of
 from glmselect.models.outcome import Outcome
 from glmselect.numerics.covariance import Dense, Factored, RandomEffect
 from glmselect.numerics.irls import Regression
-from glmselect.numerics.linear import inverse_root
 
 #: Whether to allow for relatives, ancestry and repeated rows. "auto" leaves it to the data.
 Structure = bool | Literal["auto"]
@@ -31,6 +30,8 @@ MOST_HELD = MOST_CLUSTERED
 MOST_HELD_CALLS = 30_000_000
 #: The leading directions of a kinship, which may matter far more than their share of it.
 DIRECTIONS = 10
+#: One that is less than this many times the last of them may be a block of linked markers.
+BEYOND_LINKAGE = 1.3
 
 
 class Relatives(NamedTuple):
@@ -112,11 +113,9 @@ class Dependence:
             markers = markers_of(self.outcome.data, self.taken, always=True)
             if markers is None and not groupings:
                 raise InputError("structure=True needs markers, from which to measure relatedness.")
-        if markers is None:
+        if markers is None or (markers.panel.equally_related and structure is not True):
             return Shared(groupings, None, False, notes)
-        fit = data.base_fit
-        base = inverse_root(data.base @ data.base.T) @ data.base
-        related = markers.show_relatedness(base, fit.score - fit.score @ base.T @ base, self.job)
+        related = markers.show_relatedness(data, self.job)
         if not (related or structure is True):
             if markers.chromosomes is not None or markers.are_genotypes:
                 notes += ("The markers show no relatives or ancestry, so they need no allowance.",)
@@ -135,10 +134,9 @@ class Dependence:
         data, markers, candidates = self.outcome.data, self._markers, self.candidates
         found = [*groups.repeated_ids(data, self.taken)]
         if markers is not None:
-            found += groups.copied_rows(markers.source.take, markers.columns, data.n_rows)
-        elif candidates is not None:
-            every = np.arange(candidates.widths.sum())
-            found += groups.copied_rows(candidates.raw, every, data.n_rows)
+            candidates = markers.as_candidates
+        if candidates is not None:
+            found += groups.copied_rows(candidates)
         groupings = list(self.named)
         for grouping in found:
             if grouping.has_many_repeats and not any(map(grouping.restates, groupings)):
@@ -152,7 +150,8 @@ def _relatives_of(markers: Markers, groupings: list[Grouping], job: Job) -> Rela
     So each has a variance of its own, which is zero if the kinship alone accounts for them.
     """
     kinship, n = markers.kinship, markers.source.n_rows
-    sizes, directions = kinship.components(min(DIRECTIONS, n // 4, len(kinship) // 4) or 1, 2, job)
+    count = max(min(DIRECTIONS, n // 4, len(kinship) // 4), 2)
+    sizes, directions = kinship.components(count, 2, job)
     effects: list[RandomEffect] = []
     if n <= MOST_HELD:
         matrix = kinship.matrix(job)
@@ -165,6 +164,10 @@ def _relatives_of(markers: Markers, groupings: list[Grouping], job: Job) -> Rela
     families = Grouping(FAMILIES, labels)
     if families.is_informative and not any(map(families.restates, groupings)):
         effects.append(families.effect)
-    weights = sizes * np.sqrt(n) / np.linalg.norm(sizes)
-    effects.append(Factored(ANCESTRY, directions * weights[:, None]))
+    # Chance makes directions as large as Marchenko and Pastur's edge, and linkage larger still.
+    chance = max((1 + np.sqrt(n / len(kinship))) ** 2, BEYOND_LINKAGE * sizes[-1])
+    weights = np.minimum(sizes, markers.genome_wide_sizes(directions)) - chance
+    if (is_real := weights > 0).any():
+        weights = weights[is_real] * np.sqrt(n) / np.linalg.norm(weights[is_real])
+        effects.append(Factored(ANCESTRY, directions[is_real] * weights[:, None]))
     return Relatives(effects, families if families.is_informative else None, markers)

@@ -1,36 +1,30 @@
 """The random effects of one regression whose terms the user has chosen."""
 
 from glmselect.models.estimation import Estimation
-from glmselect.models.mixed.choosing import EVIDENCE, units_note
-from glmselect.models.mixed.dependence import Dependence, Structure
+from glmselect.models.mixed.choosing import EVIDENCE, Choice, units_note
+from glmselect.models.mixed.dependence import Dependence, Shared, Structure
 from glmselect.models.mixed.estimates import (
     can_integrate,
     conditional_estimates,
     marginal_estimates,
 )
-from glmselect.models.mixed.working import Effects, Working
+from glmselect.models.mixed.working import Effects
+from glmselect.models.null import NullModel
 
 
-def with_random_effects(
-    independent: Estimation,
-    dependence: Dependence,
-    structure: Structure,
-    estimates_dispersion: bool,
+def estimate_with_random_effects(
+    null: NullModel, dependence: Dependence, structure: Structure, estimates_dispersion: bool
 ) -> tuple[Estimation, tuple[str, ...]]:
     """The estimates that allow for whatever the rows share, and notes on that."""
+    independent = null.estimate()
     if not independent.state.converged or not independent.residual_df:
         return independent, ()
-    data = independent.plain
-    shared = dependence.shared(structure, data)
-    effects, notes = Effects.of(shared.groupings, data), shared.notes
-    is_asked = bool(dependence.named) or dependence.given is not None or structure is True
+    shared = dependence.shared(structure, independent.plain)
+    effects, notes = Effects.of(shared.groupings, independent.plain), shared.notes
     if effects.units is not None:
         notes += (units_note(effects.units.name, effects.units.count),)
-    if shared.relatives:
-        every = effects.and_then(shared.of_relatives)
-        gain = _deviance(independent, effects) - _deviance(independent, every)
-        if not shared.related or gain > EVIDENCE + shared.relatives.cost:
-            return marginal_estimates(independent, every), notes
+    if shared.relatives and (structure is True or _needs_kinship(null, shared, dependence)):
+        return marginal_estimates(independent, effects.and_then(shared.of_relatives)), notes
     if not (effects.random or effects.units):
         return independent, notes
     if can_integrate(independent, effects):
@@ -39,11 +33,16 @@ def with_random_effects(
         mixed = marginal_estimates(independent, effects)
     assert mixed.mixed is not None
     variances = [size for name, size in mixed.mixed.random.variances.items() if name != "residual"]
-    if is_asked or effects.units or any(variances):
+    if dependence.named or effects.units or any(variances):
         return mixed, notes
     return independent, (*notes, "The groups explain nothing, so rows are taken to be independent.")
 
 
-def _deviance(start: Estimation, effects: Effects) -> float:
-    working = Working(start.plain, start.state, effects)
-    return working.fit(working.covariance()).restricted_deviance
+def _needs_kinship(null: NullModel, shared: Shared, dependence: Dependence) -> bool:
+    markers = shared.relatives.markers if shared.relatives else None
+    if markers is None:  # the user gave it
+        return True
+    choice = Choice(null, shared, markers.as_candidates, dependence.job)
+    if markers.chromosomes is None:  # they may be one region, in which a few loci explain it all
+        return choice.best.working.effects is choice.every
+    return choice.empty.criterion + EVIDENCE < choice.pilot(choice.of_groups).criterion

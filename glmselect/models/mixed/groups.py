@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from glmselect.arrays import Floats, Ints
+from glmselect.candidates.columns import Columns
 from glmselect.data import values
 from glmselect.data.dataset import Dataset, in_memory
 from glmselect.errors import InputError, counted, refuse_repeats
@@ -112,11 +113,14 @@ def repeated_ids(data: Dataset, taken: Collection[str]) -> Iterator[Grouping]:
         yield grouping._replace(note=note)
 
 
-def copied_rows(take: Callable[[Ints], Floats], columns: Ints, n: int) -> Iterator[Grouping]:
-    """The rows that agree in all these columns, if chance cannot be the cause."""
-    columns = columns[evenly(len(columns), MOST_COMPARED)]
+def copied_rows(compared: Columns) -> Iterator[Grouping]:
+    """The rows that agree in all these columns, if neither chance nor filling is the cause."""
+    take, n = compared.raw, compared.n_rows
+    columns = evenly(compared.widths.sum(), MOST_COMPARED)
     labels = _same_in(take, columns, n)
     if not Grouping(COPIES, labels).has_many_repeats or len(columns) < 2:
+        return
+    if np.median(compared.filled_share[np.bincount(labels)[labels] > 1]) > 0.5:
         return
     distinct = np.nan_to_num(take(columns)[:, np.unique(labels, return_index=True)[1]], nan=np.inf)
     shares = (np.unique(column, return_counts=True)[1] / len(column) for column in distinct)
@@ -124,7 +128,9 @@ def copied_rows(take: Callable[[Ints], Floats], columns: Ints, n: int) -> Iterat
         return
     # Linked markers agree by chance far more often than that, but on one half of them at a time.
     halves = np.array_split(columns, 2)
-    if 2 * _pairs(labels) > min(_pairs(_same_in(take, half, n)) for half in halves):
+    first, second = (_pairs(_same_in(take, half, n)) for half in halves)
+    by_chance = first * second / (n * (n - 1) / 2)
+    if _pairs(labels) > max(min(first, second) / 2, 4 * by_chance):
         count = labels.max() + 1
         note = f"The {n:,} rows are copies of {count:,} different ones, which are their groups."
         yield Grouping(COPIES, labels, note)

@@ -12,7 +12,7 @@ from glmselect.models.mixed.choosing import LOW_COST, Choice, noted
 from glmselect.models.mixed.dependence import KINSHIP
 from glmselect.models.mixed.markers import Markers
 from glmselect.models.mixed.model import MixedModel
-from glmselect.models.mixed.pilot import Pilot
+from glmselect.models.mixed.pilot import Pilot, PilotSearch
 from glmselect.models.mixed.working import named_ratios
 from glmselect.models.null import NullModel
 from glmselect.numerics.whitening import low_rank_step
@@ -22,10 +22,10 @@ from glmselect.numerics.whitening import low_rank_step
 ENOUGH_MARKERS = 1000
 #: Past this share, nothing is gained by leaving a chromosome out.
 NEARLY_ALL = 0.9
-#: Short chromosomes and contigs are left out together, to make no more sets than this.
-MOST_SETS = 32
 #: The squared correlation from which a candidate stands for a strong one.
 LINKED = 0.25
+#: A locus is major if it holds this share of the variance.
+MAJOR = 0.02
 LEFT_OUT = "Each chromosome was left out of the kinship while its markers were tested."
 
 
@@ -33,16 +33,17 @@ class Part(NamedTuple):
     #: Which effects are tested against this null model.
     effects: Flags
     null: NullModel
+    #: The same with the major loci that lie elsewhere, of which a kinship takes up only a part.
+    beside_major: NullModel | None = None
 
 
 def marginal_models(choice: Choice) -> Iterator[Part]:
     """The parts come one at a time, as each may be large."""
     markers = choice.shared.relatives.markers if choice.shared.relatives else None
     if markers is not None and markers.chromosomes is not None:
-        names = markers.chromosomes[markers.kinship.markers]
-        others = len(names) - np.unique(names, return_counts=True)[1].max()
+        others = len(markers.kinship) - max(map(len, markers.segments))
         kept = 1 / (1 + (others / ENOUGH_MARKERS) ** 2) if choice.shared.related else 0.0
-        if others and kept < NEARLY_ALL:
+        if kept < NEARLY_ALL:
             return _by_chromosome(choice, markers, kept)
     return _by_linkage(choice)
 
@@ -56,9 +57,7 @@ def _by_linkage(choice: Choice) -> Iterator[Part]:
         return
     spread = np.maximum(columns.summary.spread, 1e-300)
     strong = columns.deviations(best.held) / spread[best.held, None]
-    correlations = (
-        np.abs(columns.products(strong, None, choice.problem.job)[0]).max(axis=0) / spread
-    )
+    correlations = np.abs(columns.products(strong, None, choice.search.job)[0]).max(axis=0) / spread
     is_linked = np.isin(
         columns.variables, columns.variables[columns.owners[correlations**2 > LINKED]]
     )
@@ -69,12 +68,14 @@ def _by_linkage(choice: Choice) -> Iterator[Part]:
         yield Part(everything, model)
         return
     is_believed = choice.cost < LOW_COST or effects is choice.every
-    yield Part(~is_linked, choice.model(choice.empty if is_believed else choice.pilot(effects)))
+    background = choice.model(choice.empty if is_believed else choice.pilot(effects))
+    beside = background.beside(strong) if isinstance(background, MixedModel) else None
+    yield Part(~is_linked, background, beside)
     yield Part(is_linked, model)
 
 
 def _by_chromosome(choice: Choice, markers: Markers, kept: float) -> Iterator[Part]:
-    null, columns, kinship = choice.problem.null, choice.search.columns, markers.kinship
+    null, columns, kinship = choice.null, choice.search.columns, markers.kinship
     pilot = _simplest(choice)
     polygenic = choice.polygenic(pilot)
     ratio = polygenic.ratio if polygenic else named_ratios(pilot.fit).get(KINSHIP, 0.0)
@@ -86,7 +87,8 @@ def _by_chromosome(choice: Choice, markers: Markers, kept: float) -> Iterator[Pa
     of_effects = np.where(
         columns.variables < 0, "", columns.panel.map.chromosomes[columns.variables.clip(0)]
     )
-    sets = [names for names in _sets(of_markers) if np.isin(of_effects, names).any()]
+    sets = [np.unique(of_markers[places]) for places in markers.segments]
+    sets = [names for names in sets if np.isin(of_effects, names).any()]
     parts = [(np.isin(of_effects, names), np.isin(of_markers, names)) for names in sets]
     if (elsewhere := ~np.isin(of_effects, np.unique(of_markers))).any():
         parts.append((elsewhere, np.zeros(len(kinship), bool)))
@@ -104,8 +106,20 @@ def _by_chromosome(choice: Choice, markers: Markers, kept: float) -> Iterator[Pa
             for z in factors
         )
         models = (MixedModel.at(null, pilot, columns, whitening.then(step)) for step in steps)
-    for (effects, _), model in zip(parts, models):
-        yield Part(effects, noted(model, pilot, polygenic).with_remark(LEFT_OUT))
+    loci, chromosomes = _major_loci(choice, markers, pilot)
+    for (effects, left_out), model in zip(parts, models):
+        major = loci[~np.isin(chromosomes, of_markers[left_out])]
+        beside = model.beside(major) if len(major) else None
+        yield Part(effects, noted(model, pilot, polygenic).with_remark(LEFT_OUT), beside)
+
+
+def _major_loci(choice: Choice, markers: Markers, pilot: Pilot) -> tuple[Floats, NDArray[np.str_]]:
+    """Their columns and chromosomes. They are sought among all the markers, tested or not."""
+    assert markers.chromosomes is not None
+    genome = markers.as_candidates
+    search = PilotSearch(genome, choice.search.job, MAJOR * pilot.fit.count)
+    found = search.additions(pilot, tentative=False)
+    return genome.deviations(found), markers.chromosomes[markers.columns[found]]
 
 
 def _factor(kinship: Kinship, which: Flags, pilot: Pilot) -> Floats:
@@ -126,11 +140,3 @@ def _simplest(choice: Choice) -> Pilot:
     without = choice.pilot(choice.of_groups.and_then(random[first + 1 :]))
     is_enough = alone.fit.restricted_deviance + choice.search.cost < without.fit.restricted_deviance
     return alone if is_enough else choice.empty
-
-
-def _sets(chromosomes: NDArray[np.str_]) -> list[NDArray[np.str_]]:
-    names, counts = np.unique(chromosomes, return_counts=True)
-    numbers = np.arange(len(names))
-    if len(names) > MOST_SETS:
-        numbers = (np.cumsum(counts) - counts) * MOST_SETS // len(chromosomes)
-    return [names[numbers == number] for number in np.unique(numbers)]

@@ -8,32 +8,51 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glmselect.arrays import Floats, Ints
+from glmselect.candidates.columns import Columns
 from glmselect.data import values
 from glmselect.data.dataset import Dataset
 from glmselect.genetics.kinship import Kinship, evenly
+from glmselect.genetics.panel import Matrix, Panel
 from glmselect.job import Job
+from glmselect.numerics.irls import Regression
+from glmselect.numerics.linear import inverse_root
 from glmselect.numerics.sizes import BATCH, spans
 from glmselect.sources.base import ColumnSource
-from glmselect.sources.dense import ArraySource
 
 #: Many small effects of ordinary predictors look just like a kinship, and are far likelier. So
-#: columns with no map must earn (these counts / their own)^4 of deviance to be taken for markers.
+#: unless they span chromosomes, columns must earn (these counts / their own)^4 of deviance.
 MANY_GENOTYPES, MANY_OTHERS = 50, 1000
 #: Where it would cost more than this, a kinship is not tried unless it is asked for.
 HIGHEST_COST = 50.0
 #: Standard errors by which distant markers must agree on who is alike.
 CLEAR = 3.0
-#: Markers from each end of the genome, for the tests of pairs and of the response.
-FOR_PAIRS, FOR_RESPONSE = 256, 1500
+#: The markers that are sampled for the tests of pairs and of the response, and for directions.
+FOR_PAIRS, FOR_RESPONSE, FOR_DIRECTIONS = 512, 3000, 4000
+#: Short chromosomes and contigs are taken together, to make no more segments than this.
+MOST_SEGMENTS = 32
 
 
 @dataclass(frozen=True, eq=False)
 class Markers:
-    source: ColumnSource
+    panel: Panel
     columns: Ints
-    #: The chromosome of each of the source's columns, if there is a map.
-    chromosomes: NDArray[np.str_] | None
     are_genotypes: bool
+
+    @property
+    def source(self) -> ColumnSource:
+        return self.panel.source
+
+    @cached_property
+    def chromosomes(self) -> NDArray[np.str_] | None:
+        """That of each of the source's columns, if a map has two or more."""
+        genetic_map = self.panel.map
+        if genetic_map is None or not genetic_map.numbers.any():
+            return None
+        return genetic_map.chromosomes[self.panel.owner]
+
+    @cached_property
+    def as_candidates(self) -> Columns:
+        return Columns(Dataset(panel=self.panel), self.columns, [])
 
     @property
     def cost(self) -> float:
@@ -44,58 +63,76 @@ class Markers:
     def kinship(self) -> Kinship:
         return Kinship.of(self.source, self.columns, self.are_genotypes)
 
-    def _ends(self) -> tuple[Kinship, Kinship]:
-        """Two sets of markers that are not linked to each other."""
-        kinship = self.kinship
+    @cached_property
+    def segments(self) -> list[Ints]:
+        """Sets of the kinship's markers that are not linked: chromosomes, or else its two ends."""
+        places = np.arange(len(self.kinship))
         if self.chromosomes is not None:
-            names = self.chromosomes[kinship.markers]
-            changes = np.flatnonzero(names[1:] != names[:-1]) + 1
-            if len(changes):
-                middle = changes[np.abs(changes - len(names) / 2).argmin()]
-                before = np.isin(names, np.unique(names[np.append(0, changes[changes < middle])]))
-                if not before.all():
-                    return kinship.part(np.flatnonzero(before)), kinship.part(
-                        np.flatnonzero(~before)
-                    )
-        count = max(int(0.4 * len(kinship)), 1)
-        return kinship.part(slice(count)), kinship.part(slice(-count, None))
+            names = self.chromosomes[self.kinship.markers]
+            _, numbers, counts = np.unique(names, return_inverse=True, return_counts=True)
+            if len(counts) > MOST_SEGMENTS:
+                numbers = ((np.cumsum(counts) - counts) * MOST_SEGMENTS // len(names))[numbers]
+            if numbers.any():
+                return [places[numbers == number] for number in np.unique(numbers)]
+        count = max(int(0.4 * len(places)), 1)
+        return [places[:count], places[-count:]]
 
-    def show_relatedness(self, base: Floats, residuals: Floats, job: Job) -> bool:
-        """Whether rows that are alike at one end of the genome are alike at the other.
+    def _samples(self, count: int) -> list[Kinship]:
+        """About so many markers in all, as a kinship for each segment."""
+        each = count // len(self.segments)
+        return [self.kinship.part(places).thinned(each) for places in self.segments]
 
-        Only then can one marker stand in for another that is not linked to it. `base` has
-        orthonormal rows, and what they explain does not count.
+    def genome_wide_sizes(self, directions: Floats) -> Floats:
+        """The kinship along these directions, if every chromosome were like the median one."""
+        if self.chromosomes is None:
+            return np.full(len(directions), np.inf)
+        samples, directions = self._samples(FOR_DIRECTIONS), directions.astype(np.float32)
+        sizes = [np.square(sample.factor() @ directions.T).sum(axis=0) for sample in samples]
+        return np.quantile(sizes, 0.5, axis=0, method="lower")
+
+    def show_relatedness(self, data: Regression, job: Job) -> bool:
+        """Whether rows that are alike in one segment are alike in the others.
+
+        Only then can one marker stand in for another that is not linked to it. What the base
+        columns explain does not count.
         """
         if np.count_nonzero(self.source.summarise(job).spread[self.columns]) < 4:
             return False
-        ends, n = self._ends(), len(residuals)
-        if _agreement_on_pairs([end.thinned(FOR_PAIRS).factor() for end in ends], base) > CLEAR:
+        base = inverse_root(data.base @ data.base.T) @ data.base
+        if _is_clear(_agreement_on_pairs(self._samples(FOR_PAIRS), base)):
             return True
         # Ancestry that is too faint for that test still matters if the response follows it.
+        residuals = data.base_fit.score - data.base_fit.score @ base.T @ base
         known = np.vstack([base, residuals / max(np.linalg.norm(residuals), 1e-300)])
-        most = max(FOR_RESPONSE, n // 4)
-        predictions = np.array([_from_others(end.thinned(most), residuals) for end in ends])
-        products = np.prod(predictions - predictions @ known.T @ known, axis=0)
-        return bool(products.sum() > CLEAR * np.linalg.norm(products))
+        samples = self._samples(max(FOR_RESPONSE, len(residuals) // 2))
+        predictions = np.array([_from_others(sample, residuals) for sample in samples])
+        predictions -= predictions @ known.T @ known
+        squares = np.square(predictions)
+        return _is_clear(predictions @ predictions.T / np.sqrt(squares @ squares.T + 1e-300))
+
+
+def _is_clear(scores: Floats) -> bool:
+    """Given a z for each two segments. A few pairs may be linked after all, so none counts much."""
+    scores = scores[np.triu_indices(len(scores), 1)]
+    most = max(CLEAR, 1.5 * CLEAR / np.sqrt(len(scores)))
+    return bool(np.clip(scores, -most, most).sum() > CLEAR * np.sqrt(len(scores)))
 
 
 def _cost(count: int, are_genotypes: bool) -> float:
     return ((MANY_GENOTYPES if are_genotypes else MANY_OTHERS) / count) ** 4
 
 
-def _agreement_on_pairs(factors: list[Floats], base: Floats) -> float:
-    """The product of two kinships off their diagonals, over its standard error by chance."""
-    base = base.astype(np.float32)
-    first, second = (z - z @ base.T @ base for z in factors)
-    own = [np.einsum("ij,ij->j", z, z).astype(float) for z in (first, second)]
-    n = first.shape[1]
-
-    def squares(product: Floats) -> float:
-        return float(np.square(product, dtype=float).sum())
-
-    shared = squares(first @ second.T) - own[0] @ own[1] * n / (n - len(base))
-    sizes = [max(squares(z @ z.T) - d @ d, 1e-12) for z, d in zip((first, second), own)]
-    return float(shared * n / np.sqrt(2 * sizes[0] * sizes[1]))
+def _agreement_on_pairs(samples: list[Kinship], base: Floats) -> Floats:
+    """The products of kinships off their diagonals, over their standard errors by chance."""
+    z, base = np.vstack([sample.factor() for sample in samples]), base.astype(np.float32)
+    z -= z @ base.T @ base
+    sizes, n = [len(sample) for sample in samples], z.shape[1]
+    starts = np.cumsum(sizes) - sizes
+    wholes = np.add.reduceat(np.add.reduceat(np.square(z @ z.T, dtype=float), starts), starts, 1)
+    diagonals = np.array([np.einsum("ij,ij->j", part, part) for part in np.split(z, starts[1:])])
+    of_diagonals = np.float64(diagonals) @ diagonals.T
+    own = np.maximum((wholes - of_diagonals).diagonal(), 1e-6 * n)
+    return (wholes - of_diagonals * n / (n - len(base))) * n / np.sqrt(2 * np.outer(own, own))
 
 
 def _from_others(kinship: Kinship, residuals: Floats) -> Floats:
@@ -113,8 +150,8 @@ def markers_of(data: Dataset, taken: frozenset[str], always: bool) -> Markers | 
     """All of the file's markers, or else the numeric columns that have no other role."""
     panel = data.genome or data.panel
     if panel is not None and panel.map is not None:
-        chromosomes = panel.map.chromosomes[panel.owner]
-        return Markers(panel.source, panel.additive_columns, chromosomes, True)
+        markers = Markers(panel, panel.additive_columns, True)
+        return markers if always or markers.cost <= HIGHEST_COST else None
     if panel is None:
         names = [
             name
@@ -136,10 +173,10 @@ def markers_of(data: Dataset, taken: frozenset[str], always: bool) -> Markers | 
     if _cost(len(columns), are_genotypes) > HIGHEST_COST and not always:
         return None
     if panel is not None:
-        return Markers(panel.source, columns, None, are_genotypes)
+        return Markers(panel, columns, are_genotypes)
     table: Any = np.array([values.as_numbers(data[name]) for name in names])
     table[np.isinf(table)] = np.nan
-    return Markers(ArraySource(table.T), columns, None, are_genotypes)
+    return Markers(Matrix(table.T), columns, are_genotypes)
 
 
 def _is_genotype(numbers: Floats) -> bool:

@@ -110,6 +110,11 @@ class MixedModel(NullModel):
         # U is exact. V is that of a typical marker, which saves whitening every one.
         return ScoreVectors(self.whitening.back(state.score[None]), self.typical_weights)
 
+    def beside(self, columns: Floats) -> Self:
+        wider = np.vstack([self.whitened.base, self.whitening.apply(columns)])
+        base = whiten(wider, intercept=False).columns
+        return replace(self, whitened=replace(self.whitened, base=base))
+
     def shuffled(self, order: Ints) -> Self:
         """Relatives are not exchangeable, but their whitened residuals are."""
         rows, fit = self.whitened, self.whitened.base_fit

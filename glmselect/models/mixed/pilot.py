@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import log
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -33,11 +34,12 @@ class PilotSearch:
 
     columns: Columns
     job: Job
+    least_cost: float = 0.0
 
     @property
     def cost(self) -> float:
-        """A little more than Bonferroni's 5% asks of a column."""
-        return 2 * log(self.columns.widths.sum()) + 4
+        """What Bonferroni's 5% asks of a column."""
+        return max(NormalDist().inv_cdf(0.025 / self.columns.widths.sum()) ** 2, self.least_cost)
 
     def at(self, working: Working, start: Covariance, held: Ints = NO_COLUMNS) -> Pilot:
         fit = working.fit(start, self.columns.deviations(held))
@@ -45,7 +47,7 @@ class PilotSearch:
 
     def forward(self, pilot: Pilot) -> Pilot:
         for _ in range(MOST_ROUNDS):
-            if not len(new := self._additions(pilot)):
+            if not len(new := self.additions(pilot, tentative=True)):
                 break
             larger = self.at(pilot.working, pilot.fit.covariance, np.append(pilot.held, new))
             if not larger.criterion < pilot.criterion:
@@ -64,8 +66,8 @@ class PilotSearch:
             pilot = smaller
         return pilot
 
-    def _additions(self, pilot: Pilot) -> Ints:
-        """The columns that pay at these variances; or else one that might once they are free."""
+    def additions(self, pilot: Pilot, tentative: bool) -> Ints:
+        """The columns that pay at these variances. A `tentative` one might once they are free."""
         working, fit = pilot.working, pilot.fit
         score = working.averaging(fit.score) if working.averaging else fit.score
         at = ScoreVectors((score * working.root)[None], working.root**2)
@@ -77,7 +79,7 @@ class PilotSearch:
             left = np.where(gram.diagonal() > floors, gram.diagonal(), np.inf)
             best = int(np.argmax(drops := scores**2 / left))
             gain = -fit.count * log(max(1 - drops[best] / squares, 1e-12))
-            if gain > (self.cost if added else self.cost / 2):
+            if gain > (self.cost / 2 if tentative and not added else self.cost):
                 added.append(best)
             if gain < self.cost or (squares := squares - drops[best]) <= 1e-12 * fit.squares:
                 break

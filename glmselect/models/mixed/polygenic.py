@@ -19,10 +19,10 @@ from glmselect.models.mixed.working import named_ratios
 from glmselect.numerics.covariance import Covariance
 from glmselect.numerics.reml import bounded_step
 
-#: Markers that are solved for under V, and under R, to stand for the rest.
-PROBES, SAMPLE = 12, 128
-#: The share of its length that a residual may keep.
-TOLERANCE = 0.01
+#: A few random sums of a sample of markers are solved for, and stand for all the markers.
+PROBES, SAMPLE = 3, 128
+#: The share of its length that a residual may keep. Its square is what a test loses.
+TOLERANCE = 0.04
 MOST_PASSES, MOST_ROUNDS = 200, 12
 #: REML makes the markers' mean test 1. It is solved to within this.
 CLOSE = 0.015
@@ -85,16 +85,21 @@ class Polygenic:
             direction = solved + (lengths / before)[:, None] * direction
         return solution
 
-    def _with_probes(self, count: int = 1, weights: Floats | None = None) -> tuple[Floats, float]:
+    def _with_probes(
+        self, probes: Floats, count: int = 1, weights: Floats | None = None
+    ) -> tuple[Floats, float]:
         """The response's scores, so many times over, and the probes' share of their variance."""
         working = self.pilot.working
-        probes = self.kinship.thinned(PROBES).factor() * working.loadings
+        probes = probes * working.loadings
         solved = self.project(np.vstack([np.tile(working.y, (count, 1)), probes]), weights)
         share = np.vdot(solved[count:], probes) / np.vdot(self.pilot.fit.project(probes), probes)
         return solved[:count], float(share)
 
     def solved(self) -> "Polygenic":
-        (score,), share = self._with_probes()
+        probes = np.array(
+            [_probe(self.kinship.part(slice(at, None, PROBES))) for at in range(PROBES)]
+        )
+        (score,), share = self._with_probes(probes)
         return replace(self, score=score, share=share)
 
     def fitted(self) -> Floats:
@@ -121,9 +126,16 @@ class Polygenic:
 
     def leaving_out(self, weights: Floats) -> list[StandIn]:
         """A stand-in for each row of weights, which says how much of each marker is kept."""
-        own = weights[:, evenly(len(self.kinship), PROBES)].argmin(axis=0)
-        scores, share = self._with_probes(len(weights), np.vstack([weights, weights[own]]))
+        own = weights[evenly(len(weights), PROBES)]
+        left_out = (np.flatnonzero(row == row.min()) for row in own)
+        probes = np.array([_probe(self.kinship.part(places)) for places in left_out])
+        scores, share = self._with_probes(probes, len(weights), np.vstack([weights, own]))
         return [self._stand_in(score, share) for score in scores]
+
+
+def _probe(kinship: Kinship) -> Floats:
+    z = kinship.thinned(SAMPLE).factor()
+    return np.random.default_rng(0).choice([-1, 1], len(z)).astype(np.float32) @ z
 
 
 def add_kinship(pilot: Pilot, kinship: Kinship, job: Job) -> Polygenic | None:
@@ -146,7 +158,8 @@ def add_kinship(pilot: Pilot, kinship: Kinship, job: Job) -> Polygenic | None:
     step = bounded_step(gradient, information, -start)
     if not step[-1] > 0:
         return None
-    length, last_length, last_miss = 1.0, 0.0, 1 - 1 / mean_test
+    # The average information counts the kinship's own signal, and so shortens the first step.
+    length, last_length, last_miss = mean_test, 0.0, 1 - 1 / mean_test
     for _ in range(MOST_ROUNDS):
         variances = np.maximum(start + length * step, 0.0)
         ratios = variances[1:] / max(variances[0], 0.02)
