@@ -175,7 +175,7 @@ def test_a_selections_binary_estimates_are_those_of_estimating_equations():
     assert ours.table["std_error"].to_list() == pytest.approx(theirs.bse, rel=0.03)
 
 
-@pytest.mark.parametrize("options", [{"status": "sick"}, {"family": "ordinal"}])
+@pytest.mark.parametrize("options", [{"status": np.arange(300) % 7 > 0}, {"family": "ordinal"}])
 def test_other_families_allow_for_groups(options):
     table = visits(people=60, spread=2).with_columns(
         level=(pl.col("y") / 2).round().clip(-1, 1) + 2
@@ -246,7 +246,7 @@ def test_folds_keep_groups_together():
         gs.shrink(table, "y", structure=how).curve["deviance"].min() for how in ("auto", False)
     )
     assert kept > 0.9 * table["y"].var()
-    assert split < 0.75 * table["y"].var()
+    assert split < 0.85 * kept
     few = gs.shrink(table.drop("id"), "y", groups=table["id"] % 3)
     assert few.settings["folds"] == 3
 

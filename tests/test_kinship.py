@@ -129,8 +129,8 @@ def test_no_count_of_markers_gives_false_loci_or_loses_the_cause(shape, markers,
 def test_ordinary_predictors_are_no_kinship(count):
     rng = np.random.default_rng(count)
     x = rng.normal(size=(300, count)) + rng.normal(size=(300, 1))
-    y = 0.4 * x[:, :6].sum(axis=1) + rng.normal(size=300)
-    for columns in (x, 1.0 * (x > 0)):
+    for columns in (1.0 * (x > 0), np.digitize(x, [-0.7, 0.7]), x):
+        y = 0.6 * columns[:, :6].sum(axis=1) / columns.std() + rng.normal(size=300)
         assert gs.select(columns, y).terms == gs.select(columns, y, structure=False).terms
     ours, plain = (gs.scan(x, y, structure=how).table for how in ("auto", False))
     assert ours.equals(plain)

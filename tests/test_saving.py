@@ -53,6 +53,7 @@ RESULTS |= {
     "cox-scan": lambda: gs.scan(table(), "count", status="y"),
     "ordinal": lambda: gs.select(table(), "=g", levels=list("vuw"), candidates=["a", "b", "y"]),
     "zero-inflated": lambda: gs.fit(table(), "count ~ a", family="zero_inflated_negative_binomial"),
+    "groups": lambda: gs.fit(table(), "b ~ a", groups=np.arange(200) // 5),
     "priors": lambda: gs.select(table(), "count", family="zero_inflated_poisson", priors={"b": 5}),
 }
 

@@ -180,7 +180,7 @@ class Dataset:
         source = self.panel.source
         variance = source.summary.spread**2
         common = np.flatnonzero(variance > 0.02 * variance.mean())
-        kinship = Kinship.of(source, common, common_units=False)
+        kinship = Kinship.of(source, common, common_units=False).thinned(20_000)
         vectors = kinship.components(count, 8, Job(None, None))[1] * np.sqrt(self.n_rows)
         return self.with_traits(**{f"PC{number}": v for number, v in enumerate(vectors, 1)})
 

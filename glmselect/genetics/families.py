@@ -9,8 +9,8 @@ from glmselect.numerics.jit import kernel
 
 #: Sets of rows are joined while their mean correlation is above this. That of half sibs is 0.25.
 CLOSE = 0.2
-#: Among many rows, relatives are sought with this many markers, where chance gives about 0.03.
-SEARCH_MARKERS = 1024
+#: Among many rows, relatives are sought with this many markers, where chance gives about 0.04.
+SEARCH_MARKERS = 640
 #: The most rows whose correlations are held at once.
 MOST_CLUSTERED = 3000
 TILE = 1024

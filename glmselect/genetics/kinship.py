@@ -12,7 +12,6 @@ from glmselect.sources.base import ColumnSource
 
 #: More markers than this add little to a kinship.
 MOST_MARKERS = 50_000
-MOST_FOR_COMPONENTS = 20_000
 SPARE = 20  # further directions, which make the wanted ones converge
 BLOCKS_IN_A_TASK = 32
 STAGE = "Measuring relatedness"
@@ -95,13 +94,12 @@ class Kinship:
 
     def components(self, count: int, rounds: int, job: Job) -> tuple[Floats, Floats]:
         """The largest eigenvalues, and their eigenvectors as rows, by subspace iteration."""
-        some = self.thinned(MOST_FOR_COMPONENTS)
         # Starting from the markers' side makes the answer independent of the order of the rows.
-        image = some.thinned(min(count + SPARE, self.source.n_rows)).factor().astype(np.float64)
+        image = self.thinned(min(count + SPARE, self.source.n_rows)).factor()
         basis = image
         for _ in range(rounds + 1):
-            basis = np.linalg.qr(image.T)[0].T
-            image = some.times(basis, job)
+            basis = np.linalg.qr(image.T.astype(np.float64))[0].T
+            image = self.times(basis, job)
         sizes, turn = np.linalg.eigh(image @ basis.T)
         vectors = turn.T[::-1][:count] @ basis
         return sizes[::-1][:count], vectors * np.sign(np.sum(vectors**3, axis=1))[:, None]

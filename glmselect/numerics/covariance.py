@@ -13,9 +13,9 @@ from glmselect.errors import InputError
 from glmselect.numerics.whitening import (
     Reduction,
     Step,
-    inverse_root_middle,
+    Triangular,
+    inverse_root_middles,
     low_rank_step,
-    root_step,
 )
 
 #: Crossed groupings link their levels, and whitening takes the cube of their number.
@@ -142,8 +142,16 @@ class DenseCovariance(Covariance):
         return np.array([2 * np.vdot(half, effect.dense) for effect in self.effects])
 
     def whitening_steps(self) -> tuple[Step, ...]:
+        from scipy.linalg import cholesky, get_lapack_funcs
+
         matrix = self._matrix()
-        return (root_step(matrix.astype(np.float32) if len(matrix) > MOST_IN_DOUBLE else matrix),)
+        order = np.argsort(matrix.diagonal(), kind="stable")  # the same, however the rows come
+        factor = cholesky(
+            matrix[np.ix_(order, order)].T, True, overwrite_a=True, check_finite=False
+        )
+        factor = factor.astype(np.float32) if len(factor) > MOST_IN_DOUBLE else factor
+        inverse = get_lapack_funcs("trtri", [factor])(factor, lower=1, overwrite_c=1)[0]
+        return (Triangular(inverse, order),)
 
 
 class Levels:
@@ -254,7 +262,7 @@ def _groups_step(factor: Any) -> Step:
     for size in np.unique(sizes).tolist():
         levels = order[sizes[order] == size].reshape(-1, size)
         first, second = levels.repeat(size, axis=1).ravel(), np.tile(levels, size).ravel()
-        middles = inverse_root_middle(gram[first, second].reshape(-1, size, size))
+        middles = inverse_root_middles(gram[first, second].reshape(-1, size, size))
         entries.append((middles.ravel(), first, second))
     values, first, second = map(np.concatenate, zip(*entries))
     middle = coo_array((values, (first, second)), gram.shape)

@@ -161,7 +161,8 @@ class _Laplace:
 
     def __init__(self, data: Regression, effects: Sequence[RandomEffect]) -> None:
         self._data, self._effects = data, effects
-        self._score, self.intercepts = np.zeros((2, len(data.y)))
+        self._score: Floats = np.zeros(len(data.y))
+        self.intercepts: Floats = np.zeros(len(data.y))
 
     def loglik(self, coef: Floats, variances: Floats) -> float:
         fixed = self._data.offset + coef @ self._data.base

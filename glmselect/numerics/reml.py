@@ -27,7 +27,7 @@ class LinearMixedFit:
         self.score = solved[-1] - self.coef @ solved[:-1]
         self.squares = max(float(self.score @ (y - self.coef @ columns)), 1e-300)
         pivots = self.root.diagonal()
-        self.free = max(count - np.count_nonzero(pivots), 1)
+        self.free = max(count - int(np.count_nonzero(pivots)), 1)
         self.noise = self.squares / self.free
         self._volume = -2 * float(np.log(pivots[pivots > 0]).sum())
 

@@ -1,32 +1,53 @@
 """Linear maps under which correlated rows become independent.
 
-Each step is symmetric, so a whitened row still stands for the same individual, whatever the order.
+A whitened row still stands mostly for its own individual, whatever the order of the rows.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
 
+#: A direction whose variance changes by a smaller share than this is left as it is.
+NEGLIGIBLE = 0.005
 
-class Step(Protocol):
+
+class Step(ABC):
+    @abstractmethod
     def __call__(self, rows: Floats) -> Floats: ...
 
+    def back(self, rows: Floats) -> Floats:
+        """By the transpose. Most steps are symmetric."""
+        return self(rows)
+
 
 @dataclass(frozen=True, eq=False)
-class Multiplication:
-    """By a dense matrix, in its precision."""
+class Triangular(Step):
+    """By the inverse of a Cholesky factor, in its precision, with the rows taken in `order`."""
 
-    matrix: Floats
+    inverse: Floats
+    order: Ints
 
     def __call__(self, rows: Floats) -> Floats:
-        return rows.astype(self.matrix.dtype, copy=False) @ self.matrix
+        return self._times(rows, transposed=False)
+
+    def back(self, rows: Floats) -> Floats:
+        return self._times(rows, transposed=True)
+
+    def _times(self, rows: Floats, transposed: bool) -> Floats:
+        from scipy.linalg import get_blas_funcs
+
+        ordered = np.atleast_2d(rows).astype(self.inverse.dtype).take(self.order, axis=1)
+        trmm = get_blas_funcs("trmm", [self.inverse])
+        product = trmm(1.0, self.inverse, ordered.T, lower=1, trans_a=transposed, overwrite_b=1)
+        return product.T.take(np.argsort(self.order), axis=1).reshape(rows.shape)
 
 
 @dataclass(frozen=True, eq=False)
-class Reduction:
+class Reduction(Step):
     """By I - F'MF, where F and M may be sparse."""
 
     factor: Any
@@ -37,7 +58,7 @@ class Reduction:
 
 
 @dataclass(frozen=True, eq=False)
-class Averaging:
+class Averaging(Step):
     """Each row takes its group's mean, and the group's rows then have the weight of one."""
 
     labels: Ints
@@ -58,25 +79,28 @@ def indicators(labels: Ints) -> Any:
     return csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))))
 
 
-def inverse_root_middle(gram: Floats, times: float = 1.0) -> Floats:
-    """The M for which I - F'MF is the inverse root of I + `times` F'F, given FF' or a stack."""
-    sizes, turn = np.linalg.eigh(gram)
+def _damping(sizes: Floats, times: float) -> Floats:
+    """(1 - (1 + times size)^-1/2) / size, without dividing by a size of 0."""
     roots = np.sqrt(np.maximum(1 + times * sizes, 1e-6))
-    return (turn * (times / (roots * (1 + roots)))[..., None, :]) @ turn.mT
+    return times / (roots * (1 + roots))
+
+
+def inverse_root_middles(grams: Floats) -> Floats:
+    """For each FF' of a stack, the M for which I - F'MF is the inverse root of I + F'F."""
+    sizes, turn = np.linalg.eigh(grams)
+    return (turn * _damping(sizes, 1.0)[:, None]) @ turn.mT
 
 
 def low_rank_step(factor: Floats, times: float = 1.0) -> Step:
     """The step that whitens I + `times` F'F. A negative multiple takes a random effect away."""
-    count, n = factor.shape
-    if count < n:
-        return Reduction(factor, inverse_root_middle(factor @ factor.T, times))
-    return root_step(np.eye(n, dtype=factor.dtype) + times * (factor.T @ factor))
+    from scipy.linalg import eigh
 
-
-def root_step(covariance: Floats) -> Step:
-    sizes, turn = np.linalg.eigh(covariance)
-    turn *= np.maximum(sizes, 1e-6) ** -0.25
-    return Multiplication(turn @ turn.T)
+    is_thin = len(factor) < factor.shape[1]
+    sizes, turn = eigh(factor @ factor.T if is_thin else factor.T @ factor, driver="evd")
+    kept = abs(times) * sizes > NEGLIGIBLE
+    sizes, turn = sizes[kept], turn[:, kept]
+    directions = turn.T @ factor if is_thin else (turn * np.sqrt(sizes)).T
+    return Reduction(directions, np.diag(_damping(sizes, times)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,5 +124,5 @@ class Whitening:
     def back(self, rows: Floats) -> Floats:
         """The transpose: `back(v) . x` is `v . apply(x)`, so passes need not whiten."""
         for step in reversed(self.steps):
-            rows = step(rows)
+            rows = step.back(rows)
         return rows * self.root

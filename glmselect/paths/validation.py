@@ -28,6 +28,7 @@ def make_folds(cv: Any, data: Dataset, outcome: Outcome, seed: int, sets: Ints |
     keys = [outcome.y] if outcome.y.ndim == 1 else list(outcome.y.T)
     if response.status:
         keys.append(response.events(outcome.y))
+    folds: Ints
     if isinstance(cv, Integral):
         if not 2 <= int(cv) <= n:
             raise InputError(f"cv must be from 2 to the number of rows, {n:,}, or None; not {cv}.")

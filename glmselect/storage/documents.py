@@ -79,11 +79,13 @@ FORMS = {
 }
 #: The fields that version 1 lacks. What it could hold has no need of them.
 ADDED_IN_2: dict[str, dict[str, Any]] = {
-    "fit": {"own_covariance": np.empty((0, 0)), "events": None, "random": None},
+    "fit": {"own_covariance": np.empty((0, 0)), "events": None},
     "path": {"own_values": np.empty((0, 0))},
     "predictor": {"parameters": (), "centres": ()},
     "response": {"status": ""},
 }
+#: Fields that a file of any version may leave out.
+OPTIONAL: dict[str, dict[str, Any]] = {"fit": {"random": None}}
 TAGS = {form.kind: tag for tag, form in FORMS.items()}
 
 
@@ -190,7 +192,8 @@ def _built(value: Any, absent: dict[str, dict[str, Any]]) -> Any:
     if not isinstance(value, dict):
         return value
     tag = value["type"]
-    fields = absent.get(tag, {}) | {k: _built(v, absent) for k, v in value.items() if k != "type"}
+    fields = OPTIONAL.get(tag, {}) | absent.get(tag, {})
+    fields |= {k: _built(v, absent) for k, v in value.items() if k != "type"}
     if tag in BUILDERS:
         return BUILDERS[tag](**fields)
     form = FORMS[tag]

@@ -75,18 +75,23 @@ def mice(folder):
     report("`scan` of the mice, each chromosome left out", ours, peers, 4)
 
 
+def gemma_by_chromosome(folder, trait):
+    data, parts = gemma_inputs(folder, trait), []
+    names = np.array(data.panel.names)
+    for markers in data.map.groups.values():
+        Path(folder, "on").write_text("\n".join(names[markers]) + "\n")
+        Path(folder, "off").write_text("\n".join(np.delete(names, markers)) + "\n")
+        run_peer("gemma -bfile mice -snps off -gk -o k", folder)
+        run_peer("gemma -bfile mice -snps on -k output/k.cXX.txt -c sex -lmm", folder)
+        table = pl.read_csv(f"{folder}/output/result.assoc.txt", separator="\t")
+        parts.append(table.select(term="rs", p_wald="p_wald"))
+    return data, pl.concat(parts)
+
+
 def agreement_with_gemma(folder):
     """The correlation of log p with that of GEMMA, run with each chromosome left out."""
     for trait in ("weight", "hdl", "albino"):
-        data, parts = gemma_inputs(folder, trait), []
-        names = np.array(data.panel.names)
-        for markers in data.map.groups.values():
-            Path(folder, "on").write_text("\n".join(names[markers]) + "\n")
-            Path(folder, "off").write_text("\n".join(np.delete(names, markers)) + "\n")
-            run_peer("gemma -bfile mice -snps off -gk -o k", folder)
-            run_peer("gemma -bfile mice -snps on -k output/k.cXX.txt -c sex -lmm", folder)
-            parts.append(pl.read_csv(f"{folder}/output/result.assoc.txt", separator="\t"))
-        theirs = pl.concat(part.select(term="rs", p_wald="p_wald") for part in parts)
+        data, theirs = gemma_by_chromosome(folder, trait)
         both = gs.scan(data, trait, covariates="sex").table.join(theirs, on="term")
         logs = np.log(both["p_value", "p_wald"].to_numpy() + 1e-300)
         print(f"{trait}: {np.corrcoef(logs.T)[0, 1]:.4f} over {len(both):,} SNPs", flush=True)

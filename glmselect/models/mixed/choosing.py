@@ -64,7 +64,7 @@ class Choice:
         """Working data is a first-order view of the model, so it is taken beside strong effects."""
         if self._data.family.quadratic or not len(pilot.held):
             return pilot
-        data, held = self._data, []
+        data, held = self._data, list[int]()
         for column, values in zip(pilot.held, self.search.columns.deviations(pilot.held)):
             wider = data.widened(values)
             gain = 2 * (wider.base_fit.loglik - data.base_fit.loglik)

@@ -29,7 +29,7 @@ KINSHIP, FAMILIES, ANCESTRY = "kinship", "families", "ancestry"
 MOST_HELD = MOST_CLUSTERED
 MOST_HELD_CALLS = 30_000_000
 #: The leading directions of a kinship, which may matter far more than their share of it.
-DIRECTIONS = 10
+DIRECTIONS, FOR_ANCESTRY = 10, 10_000
 #: One that is less than this many times the last of them may be a block of linked markers.
 BEYOND_LINKAGE = 1.3
 
@@ -150,12 +150,16 @@ def _relatives_of(markers: Markers, groupings: list[Grouping], job: Job) -> Rela
     So each has a variance of its own, which is zero if the kinship alone accounts for them.
     """
     kinship, n = markers.kinship, markers.source.n_rows
+    some = kinship.thinned(FOR_ANCESTRY)
     count = max(min(DIRECTIONS, n // 4, len(kinship) // 4), 2)
-    sizes, directions = kinship.components(count, 2, job)
+    sizes, directions = some.components(count, 2, job)
     effects: list[RandomEffect] = []
     if n <= MOST_HELD:
         matrix = kinship.matrix(job)
         labels = families_in(matrix)
+        # Centring took away the kinship that all rows share. No test needs it, but without it the
+        # intercept would seem known beyond these few families. The typical pair is unrelated.
+        matrix += max(-float(np.median(matrix[:: n // 200 + 1])), 0.0)
         effects.append(Dense(KINSHIP, matrix))
     else:
         labels = families_among(kinship, directions, job)
@@ -165,9 +169,9 @@ def _relatives_of(markers: Markers, groupings: list[Grouping], job: Job) -> Rela
     if families.is_informative and not any(map(families.restates, groupings)):
         effects.append(families.effect)
     # Chance makes directions as large as Marchenko and Pastur's edge, and linkage larger still.
-    chance = max((1 + np.sqrt(n / len(kinship))) ** 2, BEYOND_LINKAGE * sizes[-1])
-    weights = np.minimum(sizes, markers.genome_wide_sizes(directions)) - chance
-    if (is_real := weights > 0).any():
-        weights = weights[is_real] * np.sqrt(n) / np.linalg.norm(weights[is_real])
+    chance = max((1 + np.sqrt(n / len(some))) ** 2, BEYOND_LINKAGE * sizes[-1])
+    if (is_real := (sizes > chance) & markers.are_genome_wide(directions)).any():
+        weights = sizes[is_real] - chance
+        weights *= np.sqrt(n) / np.linalg.norm(weights)
         effects.append(Factored(ANCESTRY, directions[is_real] * weights[:, None]))
     return Relatives(effects, families if families.is_informative else None, markers)

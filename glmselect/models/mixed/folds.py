@@ -26,7 +26,8 @@ def kept_together(
         groupings.append(Grouping(FAMILIES, families_in(centred - centred.mean(axis=1)[:, None])))
     elif shared.relatives and shared.relatives.families and shared.relatives.cost < LOW_COST:
         groupings.append(shared.relatives.families)
-    sets, kept, split = np.arange(len(data.y)), list[str](), list[str]()
+    sets: Ints = np.arange(len(data.y))
+    kept, split = list[str](), list[str]()
     for grouping in groupings:
         joined = _joined(sets, grouping.labels)
         is_first_named = grouping is next(iter(dependence.named), None)

@@ -14,9 +14,9 @@ from glmselect.errors import InputError, listing, refuse_repeats
 from glmselect.sources.sparse import is_sparse
 
 MOST_ROWS = 15_000
-#: A file rounds its numbers, so this share of the mean diagonal is no asymmetry.
+#: A file rounds its numbers, so this share of the largest is no asymmetry.
 ROUNDING = 1e-4
-#: Rounding and missing calls leave eigenvalues below zero by up to this share of it.
+#: Rounding and missing calls leave eigenvalues below zero by up to this share of the mean diagonal.
 NEGATIVE = 0.05
 
 
@@ -74,7 +74,7 @@ def _checked(matrix: Floats, names: list[str]) -> Floats:
         raise InputError(f"The kinship of {first} and {second} is missing, or not a number.")
     size = np.abs(matrix.diagonal()).mean()
     i, j = divmod(int(np.abs(matrix - matrix.T).argmax()), len(matrix))
-    if abs(matrix[i, j] - matrix[j, i]) > ROUNDING * size:
+    if abs(matrix[i, j] - matrix[j, i]) > ROUNDING * np.abs(matrix).max():
         raise InputError(
             f"The kinship is not symmetric: it is {matrix[i, j]:g} for {names[i]} and {names[j]}, "
             f"but {matrix[j, i]:g} the other way round. Give both triangles, in one order."

@@ -1,7 +1,8 @@
 """Groups of rows: those that the user names, those with one ID, and those that are copies."""
 
 from collections.abc import Callable, Collection, Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -22,7 +23,8 @@ MOST_COMPARED = 1024
 FEW_REPEATS = 0.01
 
 
-class Grouping(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Grouping:
     name: str
     #: Each row's level, numbered from 0.
     labels: Ints
@@ -110,7 +112,7 @@ def repeated_ids(data: Dataset, taken: Collection[str]) -> Iterator[Grouping]:
             continue
         grouping = Grouping(name, labels_of(column))
         note = f"{name} repeats, so its {grouping.count:,} values are groups of rows."
-        yield grouping._replace(note=note)
+        yield replace(grouping, note=note)
 
 
 def copied_rows(compared: Columns) -> Iterator[Grouping]:

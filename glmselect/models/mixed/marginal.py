@@ -7,15 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glmselect.arrays import Flags, Floats
-from glmselect.genetics.kinship import Kinship
+from glmselect.candidates.columns import Columns
 from glmselect.models.mixed.choosing import LOW_COST, Choice, noted
 from glmselect.models.mixed.dependence import KINSHIP
 from glmselect.models.mixed.markers import Markers
 from glmselect.models.mixed.model import MixedModel
 from glmselect.models.mixed.pilot import Pilot, PilotSearch
+from glmselect.models.mixed.polygenic import Polygenic
 from glmselect.models.mixed.working import named_ratios
 from glmselect.models.null import NullModel
-from glmselect.numerics.whitening import low_rank_step
+from glmselect.numerics.whitening import Whitening, low_rank_step
 
 #: Few markers miss some of the relatedness, and what they miss is in the tested chromosome too.
 #: So a share of it stays in the kinship: a half, if this many markers are on the others.
@@ -37,6 +38,15 @@ class Part(NamedTuple):
     beside_major: NullModel | None = None
 
 
+class Chromosomes(NamedTuple):
+    """Some that are left out together."""
+
+    names: NDArray[np.str_]
+    #: Which of the candidates' effects are on them, and which of the kinship's markers.
+    effects: Flags
+    markers: Flags
+
+
 def marginal_models(choice: Choice) -> Iterator[Part]:
     """The parts come one at a time, as each may be large."""
     markers = choice.shared.relatives.markers if choice.shared.relatives else None
@@ -48,83 +58,96 @@ def marginal_models(choice: Choice) -> Iterator[Part]:
     return _by_linkage(choice)
 
 
+def _linked(choice: Choice, loci: Floats) -> Flags:
+    """Which effects belong to a variable that stands for one of these columns."""
+    columns = choice.search.columns
+    units = loci / np.linalg.norm(loci, axis=1, keepdims=True)
+    products = np.abs(columns.products(units, None, choice.search.job)[0]).max(axis=0)
+    is_close = products > np.sqrt(LINKED) * columns.summary.spread + 1e-300
+    return np.isin(columns.variables, columns.variables[columns.owners[is_close]])
+
+
 def _by_linkage(choice: Choice) -> Iterator[Part]:
     """A strong candidate is background for the others, but not for itself or its proxies."""
     best, columns = choice.best, choice.search.columns
-    everything = np.ones(len(columns), bool)
     if not len(best.held):
-        yield Part(everything, choice.model(best))
+        yield Part(np.ones(len(columns), bool), choice.model(best))
         return
-    spread = np.maximum(columns.summary.spread, 1e-300)
-    strong = columns.deviations(best.held) / spread[best.held, None]
-    correlations = np.abs(columns.products(strong, None, choice.search.job)[0]).max(axis=0) / spread
-    is_linked = np.isin(
-        columns.variables, columns.variables[columns.owners[correlations**2 > LINKED]]
-    )
+    strong, effects = columns.deviations(best.held), best.working.effects
+    if not (is_linked := _linked(choice, strong)).all():
+        is_believed = choice.cost < LOW_COST or effects is choice.every
+        background = choice.model(choice.empty if is_believed else choice.pilot(effects))
+        beside = background.beside(strong) if isinstance(background, MixedModel) else None
+        yield Part(~is_linked, background, beside)
     # A marginal test is made at the base fit, whatever the pilot's working data was.
-    effects = best.working.effects
-    model = choice.model(choice.pilot(effects, best.held, best.fit.ratios))
-    if is_linked.all():
-        yield Part(everything, model)
-        return
-    is_believed = choice.cost < LOW_COST or effects is choice.every
-    background = choice.model(choice.empty if is_believed else choice.pilot(effects))
-    beside = background.beside(strong) if isinstance(background, MixedModel) else None
-    yield Part(~is_linked, background, beside)
-    yield Part(is_linked, model)
+    yield Part(is_linked, choice.model(choice.pilot(effects, best.held, best.fit.ratios)))
 
 
 def _by_chromosome(choice: Choice, markers: Markers, kept: float) -> Iterator[Part]:
-    null, columns, kinship = choice.null, choice.search.columns, markers.kinship
     pilot = _simplest(choice)
     polygenic = choice.polygenic(pilot)
-    ratio = polygenic.ratio if polygenic else named_ratios(pilot.fit).get(KINSHIP, 0.0)
-    if not (polygenic or (ratio and choice.is_evident(pilot))):
+    if not (polygenic or (named_ratios(pilot.fit).get(KINSHIP) and choice.is_evident(pilot))):
         yield from _by_linkage(choice)
         return
-    assert markers.chromosomes is not None and columns.panel.map is not None
-    of_markers = markers.chromosomes[kinship.markers]
-    of_effects = np.where(
-        columns.variables < 0, "", columns.panel.map.chromosomes[columns.variables.clip(0)]
-    )
-    sets = [np.unique(of_markers[places]) for places in markers.segments]
-    sets = [names for names in sets if np.isin(of_effects, names).any()]
-    parts = [(np.isin(of_effects, names), np.isin(of_markers, names)) for names in sets]
-    if (elsewhere := ~np.isin(of_effects, np.unique(of_markers))).any():
-        parts.append((elsewhere, np.zeros(len(kinship), bool)))
-    whitening = pilot.working.whitening(pilot.fit)
+    columns, whitening = choice.search.columns, pilot.working.whitening(pilot.fit)
+    sets = _sets(columns, markers)
     if polygenic:
-        weights = np.where([left_out for _, left_out in parts], np.float32(kept), np.float32(1))
+        weights = np.where([each.markers for each in sets], np.float32(kept), np.float32(1))
         models = (
-            MixedModel.at(null, pilot, columns, whitening, stand_in)
+            MixedModel.at(choice.null, pilot, columns, whitening, stand_in)
             for stand_in in polygenic.leaving_out(weights)
         )
     else:
-        factors = (_factor(kinship, left_out, pilot) for _, left_out in parts)
-        steps = (
-            low_rank_step(whitening.decorrelate(z).astype(np.float32), -float((1 - kept) * ratio))
-            for z in factors
-        )
-        models = (MixedModel.at(null, pilot, columns, whitening.then(step)) for step in steps)
-    loci, chromosomes = _major_loci(choice, markers, pilot)
-    for (effects, left_out), model in zip(parts, models):
-        major = loci[~np.isin(chromosomes, of_markers[left_out])]
-        beside = model.beside(major) if len(major) else None
-        yield Part(effects, noted(model, pilot, polygenic).with_remark(LEFT_OUT), beside)
-
-
-def _major_loci(choice: Choice, markers: Markers, pilot: Pilot) -> tuple[Floats, NDArray[np.str_]]:
-    """Their columns and chromosomes. They are sought among all the markers, tested or not."""
-    assert markers.chromosomes is not None
+        models = (_leaving_out(choice, markers, kept, each, pilot, whitening) for each in sets)
+    # Major loci are sought among all the markers, so that a subset gets the tests of the whole.
     genome = markers.as_candidates
     search = PilotSearch(genome, choice.search.job, MAJOR * pilot.fit.count)
-    found = search.additions(pilot, tentative=False)
-    return genome.deviations(found), markers.chromosomes[markers.columns[found]]
+    major = search.additions(pilot, tentative=not polygenic)
+    for each, model in zip(sets, models):
+        effects, is_here = each.effects, np.isin(markers.chromosome_of(major), each.names)
+        own = None
+        if is_here.any() and not polygenic:
+            own = search.at(pilot.working, pilot.fit.covariance, major[is_here])
+        is_linked = np.zeros_like(effects)
+        if own and own.criterion < pilot.criterion:
+            is_linked = effects & _linked(choice, genome.deviations(own.held))
+        if (effects & ~is_linked).any():
+            beside = None if is_here.all() else model.beside(genome.deviations(major[~is_here]))
+            yield Part(effects & ~is_linked, _noted(model, pilot, polygenic), beside)
+        if own and is_linked.any():  # their own effect must not pass for noise
+            model = _leaving_out(choice, markers, kept, each, own, own.working.whitening(own.fit))
+            yield Part(is_linked, _noted(model, own, None))
 
 
-def _factor(kinship: Kinship, which: Flags, pilot: Pilot) -> Floats:
-    working = pilot.working
-    return kinship.part(np.flatnonzero(which)).factor() * (working.root / working.mean_weight**0.5)
+def _noted(model: MixedModel, pilot: Pilot, polygenic: Polygenic | None) -> NullModel:
+    return noted(model, pilot, polygenic).with_remark(LEFT_OUT)
+
+
+def _sets(columns: Columns, markers: Markers) -> list[Chromosomes]:
+    """Those that hold candidates. A last, with no chromosome, has any candidates that are left."""
+    assert columns.panel.map is not None and markers.chromosomes is not None
+    of_markers = markers.chromosomes[markers.kinship.markers]
+    of_effects = columns.panel.map.chromosomes[columns.variables.clip(0)]
+    of_effects = np.where(columns.variables < 0, "", of_effects)
+    sets = [
+        Chromosomes(names, np.isin(of_effects, names), np.isin(of_markers, names))
+        for names in (np.unique(of_markers[places]) for places in markers.segments)
+    ]
+    rest = ~np.any([each.effects for each in sets], axis=0)
+    sets.append(Chromosomes(of_markers[:0], rest, np.zeros(len(of_markers), bool)))
+    return [each for each in sets if each.effects.any()]
+
+
+def _leaving_out(
+    choice: Choice, markers: Markers, kept: float, out: Chromosomes, pilot: Pilot, whole: Whitening
+) -> MixedModel:
+    """`whole` whitens with all of the kinship, and one more step takes a part of it away."""
+    working, taken = pilot.working, (1 - kept) * float(named_ratios(pilot.fit)[KINSHIP])
+    if taken and out.markers.any():
+        z = markers.kinship.part(np.flatnonzero(out.markers)).factor()
+        z = whole.decorrelate(z * (working.root / np.sqrt(working.mean_weight)))
+        whole = whole.then(low_rank_step(z.astype(np.float32), -taken))
+    return MixedModel.at(choice.null, pilot, choice.search.columns, whole)
 
 
 def _simplest(choice: Choice) -> Pilot:

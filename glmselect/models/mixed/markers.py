@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glmselect.arrays import Floats, Ints
+from glmselect.arrays import Flags, Floats, Ints
 from glmselect.candidates.columns import Columns
 from glmselect.data import values
 from glmselect.data.dataset import Dataset
@@ -21,22 +21,29 @@ from glmselect.sources.base import ColumnSource
 
 #: Many small effects of ordinary predictors look just like a kinship, and are far likelier. So
 #: unless they span chromosomes, columns must earn (these counts / their own)^4 of deviance.
-MANY_GENOTYPES, MANY_OTHERS = 50, 1000
+MANY_GENOTYPES, MANY_INDICATORS, MANY_OTHERS = 50, 200, 1000
 #: Where it would cost more than this, a kinship is not tried unless it is asked for.
 HIGHEST_COST = 50.0
 #: Standard errors by which distant markers must agree on who is alike.
 CLEAR = 3.0
 #: The markers that are sampled for the tests of pairs and of the response, and for directions.
-FOR_PAIRS, FOR_RESPONSE, FOR_DIRECTIONS = 512, 3000, 4000
+FOR_PAIRS, FOR_RESPONSE, FOR_DIRECTIONS = 512, 3000, 1000
 #: Short chromosomes and contigs are taken together, to make no more segments than this.
 MOST_SEGMENTS = 32
+#: The least median of markers' squared loadings, over their mean. Normal ones have 0.45.
+SPREAD = 0.15
 
 
 @dataclass(frozen=True, eq=False)
 class Markers:
     panel: Panel
     columns: Ints
-    are_genotypes: bool
+    #: How many such columns are as likely to be markers as not.
+    many: int
+
+    @property
+    def are_genotypes(self) -> bool:
+        return self.many < MANY_OTHERS
 
     @property
     def source(self) -> ColumnSource:
@@ -50,6 +57,10 @@ class Markers:
             return None
         return genetic_map.chromosomes[self.panel.owner]
 
+    def chromosome_of(self, places: Ints) -> NDArray[np.str_]:
+        assert self.chromosomes is not None
+        return self.chromosomes[self.columns[places]]
+
     @cached_property
     def as_candidates(self) -> Columns:
         return Columns(Dataset(panel=self.panel), self.columns, [])
@@ -57,7 +68,7 @@ class Markers:
     @property
     def cost(self) -> float:
         """The deviance that a kinship of these columns must explain, to be believed."""
-        return 0.0 if self.chromosomes is not None else _cost(len(self.columns), self.are_genotypes)
+        return 0.0 if self.chromosomes is not None else _cost(len(self.columns), self.many)
 
     @cached_property
     def kinship(self) -> Kinship:
@@ -82,13 +93,12 @@ class Markers:
         each = count // len(self.segments)
         return [self.kinship.part(places).thinned(each) for places in self.segments]
 
-    def genome_wide_sizes(self, directions: Floats) -> Floats:
-        """The kinship along these directions, if every chromosome were like the median one."""
-        if self.chromosomes is None:
-            return np.full(len(directions), np.inf)
-        samples, directions = self._samples(FOR_DIRECTIONS), directions.astype(np.float32)
-        sizes = [np.square(sample.factor() @ directions.T).sum(axis=0) for sample in samples]
-        return np.quantile(sizes, 0.5, axis=0, method="lower")
+    def are_genome_wide(self, directions: Floats) -> Flags:
+        """Whether most markers follow each direction, rather than a few that are linked."""
+        sample, directions = self.kinship.thinned(FOR_DIRECTIONS), directions.astype(np.float32)
+        parts = (sample.part(span) for span in spans(len(sample), self.source.n_rows, BATCH))
+        squares = np.square(np.vstack([part.factor() @ directions.T for part in parts]))
+        return np.asarray(np.median(squares, axis=0) > SPREAD * squares.mean(axis=0))
 
     def show_relatedness(self, data: Regression, job: Job) -> bool:
         """Whether rows that are alike in one segment are alike in the others.
@@ -103,7 +113,7 @@ class Markers:
             return True
         # Ancestry that is too faint for that test still matters if the response follows it.
         residuals = data.base_fit.score - data.base_fit.score @ base.T @ base
-        known = np.vstack([base, residuals / max(np.linalg.norm(residuals), 1e-300)])
+        known = np.vstack([base, residuals / (np.linalg.norm(residuals) + 1e-300)])
         samples = self._samples(max(FOR_RESPONSE, len(residuals) // 2))
         predictions = np.array([_from_others(sample, residuals) for sample in samples])
         predictions -= predictions @ known.T @ known
@@ -118,8 +128,8 @@ def _is_clear(scores: Floats) -> bool:
     return bool(np.clip(scores, -most, most).sum() > CLEAR * np.sqrt(len(scores)))
 
 
-def _cost(count: int, are_genotypes: bool) -> float:
-    return ((MANY_GENOTYPES if are_genotypes else MANY_OTHERS) / count) ** 4
+def _cost(count: int, many: int) -> float:
+    return (many / count) ** 4
 
 
 def _agreement_on_pairs(samples: list[Kinship], base: Floats) -> Floats:
@@ -150,7 +160,7 @@ def markers_of(data: Dataset, taken: frozenset[str], always: bool) -> Markers | 
     """All of the file's markers, or else the numeric columns that have no other role."""
     panel = data.genome or data.panel
     if panel is not None and panel.map is not None:
-        markers = Markers(panel, panel.additive_columns, True)
+        markers = Markers(panel, panel.additive_columns, MANY_GENOTYPES)
         return markers if always or markers.cost <= HIGHEST_COST else None
     if panel is None:
         names = [
@@ -162,30 +172,28 @@ def markers_of(data: Dataset, taken: frozenset[str], always: bool) -> Markers | 
     else:
         special = [panel.index[name] for name in taken if name in panel.index] if taken else []
         columns = np.setdiff1d(np.arange(len(panel.names)), special, assume_unique=True)
-    if not len(columns) or (_cost(len(columns), True) > HIGHEST_COST and not always):
+    if not len(columns) or (_cost(len(columns), MANY_GENOTYPES) > HIGHEST_COST and not always):
         return None
     some = columns[evenly(len(columns), 50)]
     if panel is None:
         sample = [values.as_numbers(data[names[at]].head(500)) for at in some.tolist()]
     else:
         sample = list(panel.source.take(some)[:, :500].astype(float))
-    are_genotypes = sum(map(_is_genotype, sample)) > 0.7 * len(sample)
-    if _cost(len(columns), are_genotypes) > HIGHEST_COST and not always:
+    many = int(np.median([_many(numbers[np.isfinite(numbers)]) for numbers in sample]))
+    if _cost(len(columns), many) > HIGHEST_COST and not always:
         return None
     if panel is not None:
-        return Markers(panel, columns, are_genotypes)
+        return Markers(panel, columns, many)
     table: Any = np.array([values.as_numbers(data[name]) for name in names])
     table[np.isinf(table)] = np.nan
-    return Markers(Matrix(table.T), columns, are_genotypes)
+    return Markers(Matrix(table.T), columns, many)
 
 
-def _is_genotype(numbers: Floats) -> bool:
-    """Mostly three values, in any units; or doses, which run from about 0 to about 2."""
-    numbers = numbers[np.isfinite(numbers)]
+def _many(numbers: Floats) -> int:
+    """Genotypes are mostly three values, in any units; or doses, from about 0 to about 2."""
+    if np.isin(numbers, (0, 1)).all():
+        return MANY_INDICATORS
     counts = np.sort(np.unique(numbers, return_counts=True)[1])
-    if counts[-3:].sum() >= 0.75 * len(numbers) and len(numbers):
-        return True
-    if len(numbers) < 4:
-        return False
     low, high = np.quantile(numbers, [0.02, 0.98])
-    return bool(-0.5 < low < 1.2 and 0.8 < high < 2.5 and high > 1.01)
+    are_doses = -0.5 < low < 1.2 and 1.01 < high < 2.5
+    return MANY_GENOTYPES if are_doses or counts[-3:].sum() >= 0.75 * len(numbers) else MANY_OTHERS

@@ -79,7 +79,9 @@ class PilotSearch:
             left = np.where(gram.diagonal() > floors, gram.diagonal(), np.inf)
             best = int(np.argmax(drops := scores**2 / left))
             gain = -fit.count * log(max(1 - drops[best] / squares, 1e-12))
-            if gain > (self.cost / 2 if tentative and not added else self.cost):
+            if gain > (
+                max(self.cost / 2, self.least_cost) if tentative and not added else self.cost
+            ):
                 added.append(best)
             if gain < self.cost or (squares := squares - drops[best]) <= 1e-12 * fit.squares:
                 break

@@ -166,7 +166,7 @@ def add_kinship(pilot: Pilot, kinship: Kinship, job: Job) -> Polygenic | None:
         model = replace(model, others=fit.covariance.at(ratios[:-1]), ratio=ratios[-1]).solved()
         score = model.score
         of_kinship = (score @ working.y - score @ model.others.times(score)) / model.ratio
-        miss = 1 - model.noise * trace * model.share / of_kinship
+        miss = float(1 - model.noise * trace * model.share / of_kinship)
         if abs(miss) < CLOSE or (slope := (miss - last_miss) / (length - last_length)) >= 0:
             break
         last_length, last_miss = length, miss
