@@ -22,6 +22,8 @@ SHAPES = {
 }
 KINDS = ("continuous", "binary", "count")
 VERBS = ("select", "scan", "infer")
+#: `infer` tests up to this many markers, with the kinship of them all.
+MOST_INFERRED = 500
 
 
 def sibs(rng, frequencies, count, size):
@@ -85,11 +87,14 @@ class Design:
         x, y = (v - taken * (np.bincount(group, v) / size)[group] for v in (x, y))
         return (x @ y) ** 2 / (x @ x) / within
 
+    def _count(self, verb):
+        return min(self.markers, MOST_INFERRED) if verb == "infer" else self.markers
+
     def _needed(self, verb, n):
         """The chi-square that the verb asks of one marker."""
         if verb == "select":
             return MBIC().cost(Size(1, 0, 1), Space(n, self.markers, 0))
-        return stats.chi2.isf(0.05 / self.markers, 1)
+        return stats.chi2.isf(0.05 / self._count(verb), 1)
 
     @cached_property
     def effect(self):
@@ -109,7 +114,8 @@ class Design:
         data = on_chromosomes(x) if self.mapped else x
         if verb == "select":
             return {str(term) for term in gs.select(data, y, n_jobs=1).terms}
-        table = getattr(gs, verb)(data, y, n_jobs=1).table
+        tested = [f"x{j}" for j in range(self._count(verb))] if verb == "infer" else None
+        table = getattr(gs, verb)(data, y, candidates=tested, n_jobs=1).table
         return set(table.filter(table["p_adjusted"] < 0.05)["term"])
 
     def null(self, seed, verbs=VERBS):

@@ -87,6 +87,7 @@ def test_a_kinship_that_is_not_held_as_a_matrix_gives_the_same_tests(markers, mo
     y += 0.7 * x[:, 0]
     data = on_chromosomes(x)
     held, chosen = gs.scan(data, y).table["statistic"].to_numpy(), gs.select(data, y)
+    error = chosen.table["std_error"][0]
     monkeypatch.setattr(dependence, "MOST_HELD", 500)
     monkeypatch.setattr(families, "MOST_CLUSTERED", 500)
     passes, again = gs.scan(data, y).table["statistic"].to_numpy(), gs.select(data, y)
@@ -94,6 +95,8 @@ def test_a_kinship_that_is_not_held_as_a_matrix_gives_the_same_tests(markers, mo
     assert passes.mean() == pytest.approx(held.mean(), rel=0.05)
     assert names(again) == names(chosen) == ["x0"]
     assert again.criterion == pytest.approx(chosen.criterion, rel=0.25)
+    assert again.table["std_error"][0] == pytest.approx(error, rel=0.05)
+    assert again.fit.heritability == pytest.approx(chosen.fit.heritability, abs=0.1)
 
 
 @pytest.mark.parametrize("effect", [0.0, 0.8])

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import NamedTuple, Protocol, TypeVar
 
 from glmselect.arrays import Floats, Ints
@@ -39,6 +40,8 @@ class Pilot(NamedTuple):
     #: Given rows z, the standard error of each z . residuals, and its degrees of freedom. It
     #: allows for dispersion, and for rows that are noisier than the rest.
     errors: Callable[[Floats], tuple[Floats, Floats]]
+    #: How many independent rows the columns are worth. Replicates of a line add none.
+    rows: float = inf
 
 
 class Evidence(Protocol):

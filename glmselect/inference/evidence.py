@@ -26,6 +26,9 @@ from glmselect.terms import Model, without
 T = TypeVar("T")
 R = TypeVar("R")
 
+#: How far beyond the best of noise a term must be, to be strong though the lasso left it out.
+PLAIN = 2.0
+
 
 @dataclass(frozen=True)
 class _Strong(Penalty):
@@ -84,6 +87,9 @@ class Evidence:
             model = objective.best_removal(model) or ()
         while swapped := objective.best_swap(best):
             best = swapped
+        # The path takes rows to be independent, and among relatives it can miss a plain effect.
+        while larger := objective.additions(best, below=objective.criterion(best) - PLAIN):
+            best = larger[0]
         return best
 
     def _likelihood_ratio(self, model: Model) -> float:
@@ -125,7 +131,7 @@ class Evidence:
             variance += np.square(rows @ columns[strong].T) @ shortfalls
             return np.sqrt(variance), np.full(len(rows), np.inf if exact else df)
 
-        return Pilot(coef, columns, residuals / unit, errors)
+        return Pilot(coef, columns, residuals / unit, errors, null.effective_rows(columns))
 
     def full_fit(self, profile: bool) -> Estimates:
         problem = self.problem

@@ -102,6 +102,10 @@ class NullModel:
         """Do to columns what makes the standardised residuals beside them independent."""
         return rows
 
+    def effective_rows(self, columns: Floats) -> float:
+        """How many independent rows these decorrelated columns are worth."""
+        return columns.shape[1]
+
     def independent_residuals(self, pearson: Floats) -> Floats:
         return pearson
 

@@ -33,7 +33,7 @@ class Choice:
         self.null, self.shared, self._data = null, shared, null.regression
         self.search = PilotSearch(candidates, job)
         self.of_groups = Effects.of(shared.groupings, self._data)
-        self.every = self.of_groups.and_then(shared.of_relatives)
+        self.every = self.of_groups.with_relatives(shared)
         self.cost = shared.relatives.cost if shared.relatives and shared.related else 0.0
 
     def pilot(
@@ -85,10 +85,10 @@ class Choice:
 
     def polygenic(self, pilot: Pilot) -> Polygenic | None:
         """The kinship beside the pilot's effects, if it is too large to be one of them."""
-        relatives, job = self.shared.relatives, self.search.job
-        if not (relatives and relatives.markers) or relatives.is_held or self.cost > LOW_COST:
+        kinship, job = self.every.unheld, self.search.job
+        if kinship is None or self.cost > LOW_COST:
             return None
-        model = add_kinship(pilot, relatives.markers.kinship, job)
+        model = add_kinship(pilot, kinship, job)
         if model is None or not len(pilot.held):
             return model
         fit = pilot.fit
@@ -97,14 +97,18 @@ class Choice:
         if is_strong.all():
             return model
         smaller = self.search.at(pilot.working, fit.covariance, pilot.held[is_strong])
-        return add_kinship(smaller, relatives.markers.kinship, job)
+        return add_kinship(smaller, kinship, job)
 
     def model(self, pilot: Pilot) -> NullModel:
         """The null model at a pilot's variances, with a note on them."""
         null, columns = self.null, self.search.columns
         if polygenic := self.polygenic(pilot):
             model = MixedModel.at(null, polygenic.pilot, columns, stand_in=polygenic.stand_in())
-            return noted(replace(model, adjust=polygenic.residuals), polygenic.pilot, polygenic)
+            effects = model.effects._replace(unheld=polygenic.kinship)
+            model = replace(
+                model, effects=effects, adjust=polygenic.residuals, n_jobs=polygenic.job.n_jobs
+            )
+            return noted(model, polygenic.pilot, polygenic)
         if self.is_evident(pilot):
             return noted(MixedModel.at(null, pilot, columns), pilot)
         what = "kinship explains" if self.shared.relatives else "the groups explain"

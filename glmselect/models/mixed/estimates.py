@@ -5,9 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from glmselect.arrays import Floats
+from glmselect.job import Job
 from glmselect.models.estimation import Estimation, MixedPart, RandomPart
 from glmselect.models.mixed.dependence import KINSHIP
 from glmselect.models.mixed.groups import COPIES, Grouping
+from glmselect.models.mixed.pilot import Pilot
+from glmselect.models.mixed.polygenic import add_kinship
 from glmselect.models.mixed.working import Effects, Working, named_ratios
 from glmselect.numerics import integration
 from glmselect.numerics.reml import LinearMixedFit
@@ -27,7 +30,7 @@ def heritability(variances: dict[str, float]) -> float | None:
 
 
 def marginal_estimates(
-    start: Estimation, effects: Effects, ratios: Floats | None = None
+    start: Estimation, effects: Effects, job: Job, ratios: Floats | None = None
 ) -> Estimation:
     """REML for a Gaussian response. For others, generalised estimating equations."""
     state, regression = start.state, start.maximised or start.plain
@@ -53,18 +56,23 @@ def marginal_estimates(
         fit = LinearMixedFit(fit.covariance, now.y, now.standardise(now.base), now.count)
     else:
         state = state._replace(converged=False)
-    variances = working.variances(named_ratios(fit), fit.noise)
-    logliks = (np.nan, np.nan)
-    if regression.family.quadratic and effects.units is None:
+    variances, noise = working.variances(named_ratios(fit), fit.noise), fit.noise
+    information, logliks = np.linalg.pinv(fit.root.T @ fit.root, hermitian=True), (np.nan, np.nan)
+    if effects.unheld and (polygenic := add_kinship(Pilot(working, first), effects.unheld, job)):
+        coef, information = polygenic.least_squares()
+        change = coef - first.coef  # one step from the estimates without the kinship is enough
+        state = regression.state_at(state.coef + change)._replace(converged=state.converged)
+        variances, noise = polygenic.variances, polygenic.noise
+    elif regression.family.quadratic and effects.units is None:
         weighting = np.log(regression.weights).sum() / 2
         # The restricted likelihood is defined for the columns in their own units.
         units = np.log(start.basis.transform[:, start.basis.kept].diagonal()).sum()
         logliks = (weighting + units - fit.restricted_deviance / 2, weighting - fit.deviance / 2)
+    if effects.unheld:
+        variances = {KINSHIP: 0.0} | variances
     method = "REML" if regression.family.quadratic else "estimating equations"
     random = RandomPart(method, variances, heritability(variances), *logliks)
-    mixed = MixedPart(random, fit.noise, first.degrees_of_freedom(start.transform.T))
-    root = fit.root
-    information = np.linalg.pinv(root.T @ root, hermitian=True)
+    mixed = MixedPart(random, noise, first.degrees_of_freedom(start.transform.T))
     return replace(start, maximised=None, state=state, information=information, mixed=mixed)
 
 

@@ -24,13 +24,15 @@ def estimate_with_random_effects(
     if effects.units is not None:
         notes += (units_note(effects.units.name, effects.units.count),)
     if shared.relatives and (structure is True or _needs_kinship(null, shared, dependence)):
-        return marginal_estimates(independent, effects.and_then(shared.of_relatives)), notes
+        return marginal_estimates(
+            independent, effects.with_relatives(shared), dependence.job
+        ), notes
     if not (effects.random or effects.units):
         return independent, notes
     if can_integrate(independent, effects):
         mixed = conditional_estimates(independent, shared.groupings, estimates_dispersion)
     else:
-        mixed = marginal_estimates(independent, effects)
+        mixed = marginal_estimates(independent, effects, dependence.job)
     assert mixed.mixed is not None
     variances = [size for name, size in mixed.mixed.random.variances.items() if name != "residual"]
     if dependence.named or effects.units or any(variances):
@@ -45,4 +47,6 @@ def _needs_kinship(null: NullModel, shared: Shared, dependence: Dependence) -> b
     choice = Choice(null, shared, markers.as_candidates, dependence.job)
     if markers.chromosomes is None:  # they may be one region, in which a few loci explain it all
         return choice.best.working.effects is choice.every
+    if choice.every.unheld:
+        return True
     return choice.empty.criterion + EVIDENCE < choice.pilot(choice.of_groups).criterion

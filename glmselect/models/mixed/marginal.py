@@ -74,11 +74,13 @@ def _by_linkage(choice: Choice) -> Iterator[Part]:
         yield Part(np.ones(len(columns), bool), choice.model(best))
         return
     strong, effects = columns.deviations(best.held), best.working.effects
+    is_believed = choice.cost < LOW_COST or effects is choice.every
+    background = choice.model(choice.empty if is_believed else choice.pilot(effects))
+    if not isinstance(background, MixedModel):
+        yield Part(np.ones(len(columns), bool), background)
+        return
     if not (is_linked := _linked(choice, strong)).all():
-        is_believed = choice.cost < LOW_COST or effects is choice.every
-        background = choice.model(choice.empty if is_believed else choice.pilot(effects))
-        beside = background.beside(strong) if isinstance(background, MixedModel) else None
-        yield Part(~is_linked, background, beside)
+        yield Part(~is_linked, background, background.beside(strong))
     # A marginal test is made at the base fit, whatever the pilot's working data was.
     yield Part(is_linked, choice.model(choice.pilot(effects, best.held, best.fit.ratios)))
 

@@ -13,6 +13,7 @@ from glmselect.candidates.scores import ScoreVectors
 from glmselect.candidates.store import TermStore, TransformedStore
 from glmselect.contracts.statistic import Fits
 from glmselect.genetics.kinship import evenly
+from glmselect.job import Job
 from glmselect.models.estimation import Estimation
 from glmselect.models.mixed.estimates import marginal_estimates
 from glmselect.models.mixed.pilot import Pilot
@@ -26,6 +27,7 @@ from glmselect.numerics.whitening import Whitening
 
 #: Candidates that are whitened, to learn what that does to a typical one.
 TYPICAL = 16
+MEDIAN_CHI_SQUARE = 0.455
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -42,6 +44,7 @@ class MixedModel(NullModel):
     typical_weights: Floats
     #: The factor by which the whitened response's own noise understates a candidate's.
     excess: float = 1.0
+    n_jobs: int | None = 1
     #: What must be done to Pearson's residuals before they are whitened, if anything.
     adjust: Callable[[Floats], Floats] | None = field(default=None)
 
@@ -103,6 +106,14 @@ class MixedModel(NullModel):
     def decorrelate(self, rows: Floats) -> Floats:
         return self.whitening.decorrelate(rows)
 
+    def effective_rows(self, columns: Floats) -> float:
+        """From the median correlation, which linkage among a few does not change."""
+        sample = columns[evenly(len(columns), 200)]
+        sample = sample / (np.linalg.norm(sample, axis=1, keepdims=True) + 1e-30)
+        squares = np.square(sample @ sample.T)[np.triu_indices(len(sample), 1)]
+        by_chance = float(np.median(squares)) / MEDIAN_CHI_SQUARE if len(squares) else 0.0
+        return 1 / max(by_chance, 1 / columns.shape[1])
+
     def independent_residuals(self, pearson: Floats) -> Floats:
         return self.decorrelate(self.adjust(pearson) if self.adjust else pearson)
 
@@ -132,6 +143,6 @@ class MixedModel(NullModel):
         self, columns: Floats | None = None, eta: Floats | None = None, firth: bool = False
     ) -> Estimation:
         independent = NullModel.estimate(self, columns, eta, firth)
-        if not (self.effects.random or self.effects.units) or not independent.state.converged:
+        if not independent.state.converged:
             return independent
-        return marginal_estimates(independent, self.effects, self.ratios)
+        return marginal_estimates(independent, self.effects, Job(False, self.n_jobs), self.ratios)

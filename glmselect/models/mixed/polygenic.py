@@ -5,6 +5,7 @@ solve and whiten. So candidates are whitened by R, and tested against a stand-in
 that gives them V's scores. Their variances under V are a fixed share of those under R.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from glmselect.models.mixed.dependence import KINSHIP
 from glmselect.models.mixed.pilot import Pilot
 from glmselect.models.mixed.working import named_ratios
 from glmselect.numerics.covariance import Covariance
+from glmselect.numerics.linear import inverse_root
 from glmselect.numerics.reml import bounded_step
 
 #: A few random sums of a sample of markers are solved for, and stand for all the markers.
@@ -70,7 +72,22 @@ class Polygenic:
 
     def project(self, rows: Floats, weights: Floats | None = None) -> Floats:
         """The scores of these rows under V. R's own projection keeps the fixed columns out."""
-        precondition, left = self.pilot.fit.project, rows.copy()
+        return self._solve(rows, self.pilot.fit.project, weights)
+
+    def least_squares(self) -> tuple[Floats, Floats]:
+        """The base columns' coefficients under V, and the information about them."""
+        fit, working = self.pilot.fit, self.pilot.working
+        columns = working.standardise(working.base)
+        solved = self._solve(columns, fit.covariance.solve)
+        information = solved @ columns.T
+        information = (information + information.T) / 2
+        root = inverse_root(information)
+        return fit.coef + root @ solved @ (working.y - fit.coef @ columns) @ root, information
+
+    def _solve(
+        self, rows: Floats, precondition: Callable[[Floats], Floats], weights: Floats | None = None
+    ) -> Floats:
+        left = rows.copy()
         solution, direction = np.zeros_like(rows), precondition(rows)
         first = lengths = np.einsum("ij,ij->i", left, direction) + 1e-300
         for _ in range(MOST_PASSES):

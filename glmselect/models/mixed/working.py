@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from glmselect.arrays import Floats
+from glmselect.genetics.kinship import Kinship
+from glmselect.models.mixed.dependence import Shared
 from glmselect.models.mixed.groups import Grouping
 from glmselect.numerics.covariance import Covariance, RandomEffect, covariance_of
 from glmselect.numerics.irls import Regression, State
@@ -33,6 +35,8 @@ class Effects(NamedTuple):
     random: Sequence[RandomEffect]
     #: The groups within which the response never varies. Each is then one observation.
     units: Grouping | None = None
+    #: A kinship that is too large to be among them.
+    unheld: Kinship | None = None
 
     @classmethod
     def of(cls, groupings: Sequence[Grouping], data: Regression) -> "Effects":
@@ -45,7 +49,13 @@ class Effects(NamedTuple):
         return cls([grouping.effect for grouping in groupings], units)
 
     def and_then(self, more: Sequence[RandomEffect]) -> "Effects":
-        return Effects([*self.random, *more], self.units)
+        return self._replace(random=[*self.random, *more])
+
+    def with_relatives(self, shared: Shared) -> "Effects":
+        relatives, effects = shared.relatives, self.and_then(shared.of_relatives)
+        if relatives and relatives.markers and not relatives.is_held:
+            return effects._replace(unheld=relatives.markers.kinship)
+        return effects
 
 
 class Working:
