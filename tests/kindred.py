@@ -87,6 +87,21 @@ class Design:
         x, y = (v - taken * (np.bincount(group, v) / size)[group] for v in (x, y))
         return (x @ y) ** 2 / (x @ x) / within
 
+    def marker_oracle(self, x, group, y):
+        """The same if it is told only the variances, and takes its kinship from the markers."""
+        (between, within), z = self._true_variances, np.float32(x - x.mean(axis=0))
+        kinship = np.float64(z @ z.T)
+        together = (group == group[:, None]) & ~np.eye(len(y), dtype=bool)
+        genetic = min(
+            between * kinship.diagonal().mean() / kinship[together].mean(), between + 0.9 * within
+        )
+        covariance = genetic * kinship / kinship.diagonal().mean()
+        covariance += (between + within - genetic) * np.eye(len(y))
+        rows = np.c_[np.ones(len(y)), x[:, 0], y]
+        gram = rows.T @ np.linalg.solve(covariance, rows)
+        gram = gram[1:, 1:] - np.outer(gram[0, 1:], gram[0, 1:]) / gram[0, 0]
+        return gram[0, 1] ** 2 / gram[0, 0]
+
     def _count(self, verb):
         return min(self.markers, MOST_INFERRED) if verb == "infer" else self.markers
 
@@ -126,9 +141,9 @@ class Design:
         return [bool(self.findings(verb, x, y)) for verb in verbs]
 
     def twin(self, seed, verbs=VERBS):
-        """Whether each verb finds the cause, and whether the oracle does at that verb's bar."""
+        """Whether each verb finds the cause, and whether each oracle does at that verb's bar."""
         rng = np.random.default_rng([seed, self.markers, 1])
         x, group = genotypes(rng, self.shape, self.markers)
         y = self._response(rng, group, self.effect * (x[:, 0] - 1))
-        test = self.oracle(x[:, 0], group, y)
-        return [("x0" in self.findings(v, x, y), test > self._needed(v, len(y))) for v in verbs]
+        tests = np.array([self.oracle(x[:, 0], group, y), self.marker_oracle(x, group, y)])
+        return [("x0" in self.findings(v, x, y), *(tests > self._needed(v, len(y)))) for v in verbs]

@@ -42,3 +42,31 @@ def judge(selection, loci):
 def replicate(seed, binary):
     y, loci = trait(seed, binary)
     return [judge(gs.select(mice(), y, structure=how, n_jobs=1), loci) for how in ("auto", False)]
+
+
+def hits_beside_a_major_locus(seed):
+    """One SNP holds 30% of the variance. A scan should find nothing on the other chromosomes."""
+    data, rng = mice(), np.random.default_rng(seed)
+    locus = rng.choice(np.flatnonzero(~data.map.on_x))
+    y = 0.3**0.5 * standardised(np.array([locus]))[0] + 0.7**0.5 * rng.normal(size=data.n_rows)
+    table = gs.scan(data, y, n_jobs=1).table
+    return (
+        (table["p_adjusted"] < 0.05) & (table["chromosome"] != data.map.chromosomes[locus])
+    ).sum()
+
+
+def causes_found_in_a_region(seed):
+    """One to five causes hold 10% to 40% of the variance. One is found by a term with r^2 > 0.5."""
+    region, rng = gs.read(shared("plink/region.bed")), np.random.default_rng(seed)
+    z = region.panel.source.centred(np.arange(len(region.panel.names)))
+    z /= np.maximum(z.std(axis=1, keepdims=True), 1e-9)
+    causes = z[rng.choice(np.flatnonzero(z.any(axis=1)), 1 + seed % 5, replace=False)]
+    genetic, share = rng.normal(size=len(causes)) @ causes, rng.uniform(0.1, 0.4)
+    y = share**0.5 * genetic / genetic.std() + (1 - share) ** 0.5 * rng.normal(size=z.shape[1])
+
+    def found(structure):
+        terms = gs.select(region, y, structure=structure, n_jobs=1).terms
+        chosen = z[[region.panel.index[str(term)] for term in terms]]
+        return ((chosen @ causes.T / len(y)) ** 2 > 0.5).any(axis=0).sum()
+
+    return found("auto"), found(False), len(causes)

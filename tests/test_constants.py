@@ -141,11 +141,14 @@ def inflation_with_few_markers():
     return np.mean(means)
 
 
-def a_locus_lost_near_separation():
-    rng = np.random.default_rng(0)
-    x, group = kindred.genotypes(rng, "large families", 300)
-    y = 30 * (x[:, 0] - 1) + 2 * rng.normal(size=20)[group] + rng.logistic(size=400) > 0
-    return list(map(str, gs.select(x, y).terms)) != ["x0"]
+def errors_near_separation():
+    errors = 0
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        x, group = kindred.genotypes(rng, "large families", 300)
+        y = (x[:, 0] == 2) | ((rng.random(400) < 0.3) & (group == 0) & (x[:, 0] == 1))
+        errors += list(map(str, gs.select(x, y).terms)) != ["x0"]
+    return errors
 
 
 def noise_selected_when_extremes_are_typed():
@@ -225,7 +228,7 @@ CASES = [
     ("models.mixed.pilot.MOST_ROUNDS", 0, power_lost_to_a_large_locus_in_the_kinship),
     ("models.mixed.markers.MANY_OTHERS", 1, mixed_models_for_ordinary_predictors),
     ("models.mixed.marginal.ENOUGH_MARKERS", 1, inflation_with_few_markers),
-    ("models.mixed.choosing.LEAST_WEIGHT", 0.0, a_locus_lost_near_separation),
+    ("models.mixed.choosing.LEAST_WEIGHT", 0.0, errors_near_separation),
     ("robust.CONCLUSIVE", np.inf, gaps_ignored_though_they_follow_the_trait),
     ("robust.SUGGESTIVE", 10.8, noise_selected_when_extremes_are_typed),
     ("robust.HARMFUL", 0.0, gaps_allowed_for_though_random),

@@ -189,6 +189,50 @@ def test_other_families_allow_for_groups(options):
     assert "Log-likelihood" not in str(ours)
 
 
+@pytest.mark.parametrize("options", [{"status": np.ones(400, bool)}, {"family": "ordinal"}])
+def test_groups_that_explain_little_leave_a_strong_effects_error(options):
+    table = visits(people=80, spread=0).with_columns(pl.col("y") + 2 * pl.col("within"))
+    if "family" in options:
+        table = table.with_columns((pl.col("y") / 2).round().clip(-2, 2))
+    ours = gs.fit(table, "exp(y) ~ within", groups="id", **options).table["std_error"]
+    plain = gs.fit(table, "exp(y) ~ within", structure=False, **options).table["std_error"]
+    assert ours.to_list() == pytest.approx(plain.to_list(), rel=0.1)
+
+
+def test_thresholds_are_as_uncertain_as_the_groups_make_them():
+    fits = [
+        gs.fit(table.with_columns(pl.col("y").round().clip(-1, 1)), "y ~ within", family="ordinal")
+        for table in (visits(seed, people=20, size=15) for seed in range(40))
+    ]
+    estimates, errors = np.array([fit.table["estimate", "std_error"].row(1) for fit in fits]).T
+    assert errors.mean() == pytest.approx(estimates.std(), rel=0.25)
+
+
+def test_a_few_repeated_rows_that_agree_leave_a_binary_fit_near_the_plain_one():
+    table = visits(people=600, size=1)
+    again = table[:50].with_columns(pl.col("within") + 0.3, pl.col("sick") ^ (pl.col("id") < 2))
+    table = pl.concat([table, again])
+    ours, plain = (gs.fit(table, "sick ~ within", structure=how) for how in ("auto", False))
+    assert ours.converged
+    assert ours.coef == pytest.approx(plain.coef, abs=0.15)
+
+
+def test_nested_groups_and_an_effect_for_each_row():
+    table = visits().with_columns(
+        ward=pl.col("id") // 4, bed=pl.col("id") % 4, row=pl.int_range(200)
+    )
+    nested = gs.fit(table.drop("id"), "y ~ within", groups=["ward", "ward:bed"])
+    assert nested.loglik == pytest.approx(gs.fit(table, "y ~ within", groups=["ward", "id"]).loglik)
+    assert gs.fit(table.drop("id"), "count ~ within", groups="row").variances["row"] > 0.1
+
+
+@pytest.mark.parametrize(("people", "is_id"), [(10, False), (11, True)])
+def test_a_subject_with_many_values_is_an_id(people, is_id):
+    table = visits(people=people).rename({"id": "Subject"})["Subject", "y", "within"]
+    fit = gs.fit(table, "y")
+    assert ("Subject" in fit.variances) == is_id == ("Subject" not in fit.table["term"])
+
+
 def test_noise_that_is_constant_within_patients_is_not_selected():
     table = pl.read_csv(shared("tables/pbcseq.csv"), null_values="NA")
     found = []
@@ -287,3 +331,11 @@ def test_the_command_takes_groups(tmp_path, capsys):
 def test_bad_groups_are_refused(options, message):
     with pytest.raises(gs.InputError, match=message):
         gs.fit(visits(), "y ~ between", **options)
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"), [("y ~ C(id)", "its own mean"), ("y ~ (1 | id)", "option `groups`")]
+)
+def test_groups_in_a_formula_are_refused(formula, message):
+    with pytest.raises(gs.InputError, match=message):
+        gs.fit(visits(), formula, groups="id")

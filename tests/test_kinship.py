@@ -124,7 +124,7 @@ def test_markers_in_any_form_give_a_kinship(effect, tmp_path):
 def test_no_count_of_markers_gives_false_loci_or_loses_the_cause(shape, markers, kind):
     design, verbs = Design(shape, markers, kind, mapped=markers > 100), ("select", "scan")
     assert np.sum([design.null(seed, verbs) for seed in range(6)], axis=0).max() <= 1
-    found, by_oracle = np.sum([design.twin(seed, verbs) for seed in range(6)], axis=0).T
+    found, by_oracle, _ = np.sum([design.twin(seed, verbs) for seed in range(6)], axis=0).T
     assert (found >= by_oracle - 3).all()
 
 
@@ -137,6 +137,35 @@ def test_ordinary_predictors_are_no_kinship(count):
         assert gs.select(columns, y).terms == gs.select(columns, y, structure=False).terms
     ours, plain = (gs.scan(x, y, structure=how).table for how in ("auto", False))
     assert ours.equals(plain)
+
+
+@pytest.mark.parametrize("count", [24, 60])
+def test_the_items_of_a_scale_are_no_kinship(count):
+    rng = np.random.default_rng(0)
+    items = np.digitize(rng.normal(size=(300, count)) + 0.9 * rng.normal(size=(300, 1)), [0, 1])
+    y = items.sum(axis=1) + rng.normal(0, 4, 300)
+    assert gs.scan(items, y).table.equals(gs.scan(items, y, structure=False).table)
+    assert not gs.fit(items, y, covariates=["x0"]).variances
+
+
+def test_people_who_share_haplotypes_are_neither_copies_nor_relatives():
+    rng = np.random.default_rng(0)
+    haplotypes = rng.random((12, 200)) < 0.4
+    x = haplotypes[rng.choice(12, (2, 500), p=0.5 ** np.arange(1, 13) / (1 - 0.5**12))].sum(axis=0)
+    y = 0.3 * x[:, x.std(axis=0).argmax()] + rng.normal(size=500)
+    assert gs.scan(x, y).table.equals(gs.scan(x, y, structure=False).table)
+
+
+def test_one_long_chromosome_of_relatives_has_a_kinship():
+    mice = relatives.mice().subset(np.arange(1814) % 3 == 0, chromosomes=1)
+    alone = gs.Dataset(mice.table, mice.panel)
+    assert "mixed model" in str(gs.select(alone, "weight").notes)
+
+
+def test_a_paths_criterion_finds_the_cause_among_populations():
+    x, y, _ = sibs(300, 0.5, seed=1, shape="populations")
+    y += 2 * (np.arange(400) < 200)
+    assert names(gs.shrink(x, y, penalty="mbic", min_ratio=0.2)) == ["x0"]
 
 
 def test_unrelated_people_need_no_kinship_but_faint_ancestry_does():
@@ -215,6 +244,11 @@ def test_a_kinship_is_matched_by_id_in_every_form(labelled, tmp_path, capsys):
     (tmp_path / "plink.rel.id").write_text(
         "#FID\tIID\n" + "".join(f"0\t{id}\n" for id in backwards)
     )
+    np.save(tmp_path / "array.npy", frame)
+    backwards.to_csv(tmp_path / "side.csv", header=False)
+    pd.DataFrame(frame.to_numpy()).to_csv(tmp_path / "numbered.csv")
+    unnamed = pd.DataFrame(frame.to_numpy(), range(1, 61), [f"V{n}" for n in range(1, 61)])
+    unnamed.to_csv(tmp_path / "unnamed-in-r.csv")
     files = [path for path in tmp_path.iterdir() if path.suffix != ".id"]
     frames = [backwards, frame.iloc[::-1], pl.from_pandas(backwards.reset_index())]
     for kinship in (*files, *frames, pl.DataFrame(frame.to_numpy()), scipy.sparse.csr_array(frame)):
@@ -246,6 +280,7 @@ def changed(frame, row, column, value):
         (lambda k: k.rename(index={"0m": "zero"}), "other IDs"),
         (lambda k: k.to_numpy()[1:, 1:], "59 rows and no IDs"),
         (lambda k: k.to_numpy()[1:], "must be square"),
+        (lambda k: np.eye(60), "same for every pair"),
         (lambda k: [1, 2], "square array"),
     ],
 )

@@ -93,7 +93,7 @@ def _reason_to_leave(column: pl.Series, categorical: Collection[str], data: Data
     """Why a column that the user did not name is no candidate, or nothing if it is one."""
     if column.name in categorical:
         return ""
-    if values.is_identifier(column.name) or column.name == getattr(data.ids, "name", None):
+    if values.labels_rows(column) or column.name == getattr(data.ids, "name", None):
         return "label the rows"
     if column.dtype.is_temporal():
         return "hold dates or times"

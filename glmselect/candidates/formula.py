@@ -39,6 +39,8 @@ def _explained(formula: str) -> Iterator[None]:
         raise
     except (FormulaicError, SyntaxError, ValueError, TypeError) as error:
         cause_line = str(error).splitlines()[0]
+        if "`|`" in cause_line:
+            cause_line = "give random intercepts in the option `groups`, and not as (1 | name)."
         raise InputError(f"The formula {formula!r} cannot be used: {cause_line}") from None
 
 
@@ -95,7 +97,8 @@ class Formula:
 
     def __init__(self, text: str, data: Dataset, excluded: Collection[str]) -> None:
         self.text, self._data = text, data
-        usable = [n for n in data.names if n not in excluded and not values.is_identifier(n)]
+        ids = {name for name, column in data.traits.items() if values.labels_rows(column)}
+        usable = [n for n in data.names if n not in excluded and n not in ids]
         with _explained(text):
             parsed = _parse(text, usable)
             self._left: Any = getattr(parsed, "lhs", ())
@@ -105,7 +108,10 @@ class Formula:
                     "column of events with the option `status`."
                 )
             if re.search(r"(?<![\w.])(strata|cluster|frailty)\(", text):
-                raise InputError(f"The formula {text!r} has strata or clusters, which `fit` lacks.")
+                raise InputError(
+                    f"The formula {text!r} has strata or clusters, which formulas lack. "
+                    "Give clusters in the option `groups`."
+                )
             self._right: Any = getattr(parsed, "rhs", ())
             if len(self._left) != 1 or isinstance(self._right, tuple):
                 raise InputError(

@@ -18,6 +18,9 @@ MAX_LEVELS = 200
 
 _ID_WORD = re.compile(r"(?i:#?[fi]?id|(sample|subject|patient|mouse|animal|row)id|rownames?)")
 _ID_ENDING = re.compile(r".*([ _.-](?i:id)|[a-z](ID|Id))|(?i:unnamed: 0)|__index_level_\d+__")
+_UNIT = re.compile(
+    r"(?i)(u?subj|pt?|participant|person)id|subj|subject|patient|participant|person|individual|animal"
+)
 _GENOTYPE = re.compile(r"(?i)(([a-z])[/|]?\2 ?)+")
 _NUMBER_LIKE = r"^[<>=~(+\-\u2212$€£\s]*[.,]?\d[\d\s.,']*([eE][-+]?\d+)?\s*[-%$€£)]?$"
 
@@ -25,6 +28,13 @@ _NUMBER_LIKE = r"^[<>=~(+\-\u2212$€£\s]*[.,]?\d[\d\s.,']*([eE][-+]?\d+)?\s*[-
 def is_identifier(name: str) -> bool:
     """Whether a column's name says that it labels rows."""
     return bool(_ID_WORD.fullmatch(name) or _ID_ENDING.fullmatch(name))
+
+
+def labels_rows(column: pl.Series) -> bool:
+    """Whether a column is an ID. One named "subject" is, unless it has only a few values."""
+    if _UNIT.fullmatch(column.name) and not column.dtype.is_object():
+        return not column.dtype.is_float() and column.n_unique() > 10
+    return is_identifier(column.name)
 
 
 def as_series(values: Any, name: str) -> pl.Series:

@@ -26,9 +26,6 @@ from glmselect.terms import Model, without
 T = TypeVar("T")
 R = TypeVar("R")
 
-#: How far beyond the best of noise a term must be, to be strong though the lasso left it out.
-PLAIN = 2.0
-
 
 @dataclass(frozen=True)
 class _Strong(Penalty):
@@ -75,7 +72,7 @@ class Evidence:
         problem, columns, job = self.problem, self.problem.candidates.columns, self._job
         factors = np.full(columns.widths.sum(), np.inf)
         factors[self.chosen] = 1.0
-        path = PathProblem(problem, registry().resolve(Shrinkage, None), factors, job)
+        path = PathProblem(problem.for_paths(), registry().resolve(Shrinkage, None), factors, job)
         top, room = path.largest(), min(max(problem.space.n // 10, 3), 60)
         solved = path.solve(top * np.geomspace(1, 0.01, 48), top, room)
         owner, objective = columns.owners, self._objective
@@ -87,9 +84,6 @@ class Evidence:
             model = objective.best_removal(model) or ()
         while swapped := objective.best_swap(best):
             best = swapped
-        # The path takes rows to be independent, and among relatives it can miss a plain effect.
-        while larger := objective.additions(best, below=objective.criterion(best) - PLAIN):
-            best = larger[0]
         return best
 
     def _likelihood_ratio(self, model: Model) -> float:

@@ -38,6 +38,15 @@ class MixedPart(NamedTuple):
     #: Satterthwaite's degrees of freedom, for each coefficient.
     df: Floats
 
+    @property
+    def is_marginal(self) -> bool:
+        return "residual" in self.random.variances
+
+    @property
+    def is_integrated(self) -> bool:
+        """Whether the fit maximises a likelihood that holds as it stands."""
+        return not self.is_marginal and self.dispersion == 1
+
 
 def spell_variances(variances: dict[str, float], heritability: float | None) -> str:
     listed = ", ".join(f"{name} {size:.4g}" for name, size in variances.items())
@@ -124,7 +133,13 @@ class Estimation:
         family = self.family
         if not isinstance(family, ParametricFamily) or family.rowwise:
             return NO_PARAMETERS
-        return estimate_parameters(family, self.plain.y, self.eta, self.design, self.covariance)
+        own = estimate_parameters(family, self.plain.y, self.eta, self.design, self.covariance)
+        if self.mixed and not family.has_intercept:
+            # Thresholds stand in for the intercept, so what the groups add to its error is theirs.
+            plain = self.plain.information(self.state)
+            added = np.linalg.pinv(self.information)[0, 0] - np.linalg.pinv(plain)[0, 0]
+            own.covariance[:, -len(own.values) :] += max(added, 0.0)
+        return own
 
     @cached_property
     def parameters(self) -> dict[str, float]:

@@ -162,7 +162,7 @@ def _mixed_test(
     if method not in ("lrt", "score", "wald"):
         raise unknown("test", method, ["lrt", "score", "wald"])
     df, inner, outer = len(large.plain.base) - len(small.plain.base), small.mixed, large.mixed
-    if method == "lrt" and inner and outer and inner.dispersion == outer.dispersion == 1:
+    if method == "lrt" and inner and outer and inner.is_integrated and outer.is_integrated:
         if inner.random.variances.keys() != outer.random.variances.keys():
             raise InputError("The models must share their groups.")
         statistic = max(2 * (outer.random.loglik - inner.random.loglik), 0.0)

@@ -102,6 +102,11 @@ class NullModel:
         """Do to columns what makes the standardised residuals beside them independent."""
         return rows
 
+    @property
+    def shared_effects(self) -> Floats | None:
+        """Each row's predicted random effects, on the scale of the link."""
+        return None
+
     def effective_rows(self, columns: Floats) -> float:
         """How many independent rows these decorrelated columns are worth."""
         return columns.shape[1]

@@ -8,11 +8,11 @@ import numpy as np
 from glmselect.candidates.choosing import Names, choose_candidates, choose_covariates, column_names
 from glmselect.candidates.store import TermStore
 from glmselect.data.dataset import Dataset
-from glmselect.data.values import is_identifier
+from glmselect.data.values import labels_rows
 from glmselect.errors import InputError, RowError
 from glmselect.job import Job
 from glmselect.models.mixed.dependence import Dependence
-from glmselect.models.mixed.groups import group_columns
+from glmselect.models.mixed.groups import group_columns, group_names
 from glmselect.models.null import NullModel
 from glmselect.models.outcome import Roles, read_outcome, status_copies
 from glmselect.models.problem import Problem
@@ -52,11 +52,11 @@ def pose(
     roles = cast(Roles, {k: v for k, v in question.items() if k in Roles.__annotations__})
     groups = group_columns(data, question.get("groups"))
     outcome = read_outcome(data, response, [*(data[name] for name in names), *groups], **roles)
-    taken = {*outcome.taken, *names, *(column.name for column in groups)}
+    taken = {*outcome.taken, *names, *group_names(groups)}
     excluded = {*column_names(data, question.get("exclude"), "exclude")}
     in_model = taken | {*categorical, *named_identifiers(data, question.get("candidates"))}
     if data.panel is None:  # in a plain table, what is excluded may be anything
-        in_model |= {name for name in excluded if not is_identifier(name)}
+        in_model |= {name for name in excluded if not labels_rows(data[name])}
     taken |= excluded
     notes, wanted = [*data.remarks, *outcome.notes], question.get("candidates")
     if wanted is None and (data.panel is None or data.panel.tabular):
@@ -93,7 +93,8 @@ def pose(
 
 def named_identifiers(data: Dataset, candidates: Names) -> list[str]:
     """An ID that the user names as a candidate is a variable like any other."""
-    return [name for name in column_names(data, candidates, "candidates") if is_identifier(name)]
+    names = column_names(data, candidates, "candidates")
+    return [name for name in names if name in data.traits and labels_rows(data[name])]
 
 
 def describe(question: Mapping[str, Any]) -> dict[str, Any]:

@@ -54,6 +54,14 @@ class Problem:
     def with_remarks(self, remarks: tuple[str, ...]) -> "Problem":
         return replace(self, remarks=(*self.remarks, *remarks))
 
+    def for_paths(self) -> "Problem":
+        """A path takes rows to be independent, so any random effects become its offset."""
+        outcome, shared = self.outcome, self.null.shared_effects
+        if shared is None:
+            return self
+        outcome = replace(outcome, offset=outcome.offset + shared)
+        return self.with_null(NullModel.of(outcome, self.null.covariates))
+
     def of_effects(self, effects: Flags) -> "Problem":
         """The problem of some main effects alone, which are numbered afresh."""
         if effects.all():

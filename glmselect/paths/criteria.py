@@ -4,20 +4,14 @@ import numpy as np
 
 from glmselect.arrays import Floats
 from glmselect.contracts.penalty import Penalty
-from glmselect.contracts.statistic import Statistic
 from glmselect.errors import InputError
-from glmselect.host.registry import registry
-from glmselect.models.problem import Problem
-from glmselect.models.safeguards import Structure
 from glmselect.paths.solving import Solved
 from glmselect.selection.selector import Selector
 
 
-def criteria_along(
-    problem: Problem, solved: Solved, penalty: Penalty, structure: Structure, seed: int
-) -> tuple[Floats, tuple[str, ...]]:
-    """The criterion of each lambda's variables, refitted without shrinkage, and all the notes."""
-    selector = Selector.of(problem, registry().resolve(Statistic, None), structure)
+def criteria_along(selector: Selector, solved: Solved, penalty: Penalty, seed: int) -> Floats:
+    """The criterion of each lambda's variables, refitted without shrinkage."""
+    problem = selector.problem
     objective = selector.objective(selector.calibrate(penalty, seed), seed=seed)
     first = problem.candidates.originals
     effects = np.array(
@@ -31,4 +25,4 @@ def criteria_along(
             criteria[place], near = objective.criteria([model], near)[0], model
     if np.isnan(criteria).all():
         raise InputError("Every lambda keeps too many variables for `penalty`. Add larger ones.")
-    return criteria, selector.problem.notes
+    return criteria

@@ -206,6 +206,8 @@ class Fit(Predictive):
 
     def test(self, other: "Fit", method: str = "lrt") -> Test:
         """Test the smaller of two nested models against the larger: by "lrt", "score" or "wald"."""
+        if not isinstance(other, Fit):
+            raise InputError("`test` takes another fit: the same model with fewer terms, or more.")
         small, large = sorted([self, other], key=lambda fit: len(fit.training.plain.base))
         if not (small.converged and large.converged):
             raise InputError("A fit that did not converge cannot be tested.")

@@ -13,7 +13,10 @@ NOT_CONVERGED = (
     "The fit did not converge. These are its last estimates, and no errors or tests are given. "
     "Check the family, its link, and the scale of any offset."
 )
-MARGINAL = "The estimates are effects on the population's mean, and allow for what rows share."
+MARGINAL = (
+    "The estimates are effects on the population's mean. The variances are those of the working "
+    "residuals, so only their shares can be compared with another model's."
+)
 CONDITIONAL = "The estimates are effects within a group, and predictions are for a typical group."
 
 
@@ -21,7 +24,7 @@ def remarks_on(estimation: Estimation, names: list[str], scale: Scale) -> list[s
     family, remarks = estimation.family, []
     if not estimation.state.converged:
         remarks.append(NOT_CONVERGED)
-    is_marginal = estimation.mixed and "residual" in estimation.mixed.random.variances
+    is_marginal = estimation.mixed and estimation.mixed.is_marginal
     if estimation.mixed and not family.quadratic:
         remarks.append(MARGINAL if is_marginal else CONDITIONAL)
     if scale.df is not None and not (family.has_scale or is_marginal):

@@ -21,7 +21,7 @@ from glmselect.host.loading import as_dataset
 from glmselect.job import Job
 from glmselect.models.mixed.dependence import Dependence, Structure
 from glmselect.models.mixed.fitting import estimate_with_random_effects
-from glmselect.models.mixed.groups import group_columns
+from glmselect.models.mixed.groups import group_columns, group_names
 from glmselect.models.null import NullModel
 from glmselect.models.outcome import Outcome, Roles, read_outcome, status_copies
 from glmselect.models.posing import describe
@@ -97,7 +97,7 @@ def fit(
         "trials": trials,
     }
     grouped = group_columns(table, groups)
-    left_out += [column.name for column in grouped if column.name in table.traits]
+    left_out += [name for name in group_names(grouped) if name in table.traits]
     design: ModelDesign
     if isinstance(response, str) and "~" in response and response not in table.traits:
         if covariates is not None:
@@ -118,7 +118,7 @@ def fit(
     if len(columns) + intercept > min(len(outcome.y), MAX_COLUMNS):
         raise _too_wide(len(columns) + intercept, len(outcome.y))
     null = NullModel.of(outcome, columns, intercept)
-    taken = {*outcome.taken, *design.variables, *(column.name for column in grouped)}
+    taken = {*outcome.taken, *design.variables, *group_names(grouped)}
     dependence = Dependence.of(table, outcome, grouped, kinship, taken, None, Job(None, None))
     estimation, on_rows = estimate_with_random_effects(null, dependence, structure, dispersion != 1)
     notes = (*table.remarks, *outcome.notes, *on_rows)

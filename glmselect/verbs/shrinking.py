@@ -10,6 +10,7 @@ from glmselect.arrays import Floats
 from glmselect.candidates.choosing import column_names
 from glmselect.contracts.penalty import Penalty
 from glmselect.contracts.shrinkage import Shrinkage
+from glmselect.contracts.statistic import Statistic
 from glmselect.errors import InputError, refuse_unknown, unknown
 from glmselect.host.loading import as_dataset
 from glmselect.host.registry import registry
@@ -24,6 +25,7 @@ from glmselect.paths.validation import check_measure, make_folds
 from glmselect.progress import ProgressOption
 from glmselect.results.assembling import assemble
 from glmselect.results.path import Path
+from glmselect.selection.selector import Selector
 
 
 def shrink(
@@ -88,7 +90,12 @@ def shrink(
                 notes += on_sets
             folds = make_folds(cv, table, problem.outcome, seed, sets)
             check_measure(measure, problem.outcome, folds)
-        path = PathProblem(problem, shrinkage, _factors(problem, penalty_factors), job)
+        selector = None
+        if criterion is not None:
+            selector = Selector.of(problem, registry().resolve(Statistic, None), structure)
+            notes = selector.problem.notes
+        rows = selector.problem.for_paths() if selector else problem
+        path = PathProblem(rows, shrinkage, _factors(problem, penalty_factors), job)
         top = path.largest()
         grid = _grid(
             lambdas, top, n_lambdas, path.usual_ratio() if min_ratio is None else min_ratio
@@ -97,8 +104,8 @@ def shrink(
             grid, top, len(path.store) if max_terms is None else max_terms, folds, measure
         )
         criteria = None
-        if criterion is not None:
-            criteria, notes = criteria_along(problem, solved, criterion, structure, seed)
+        if selector and criterion is not None:
+            criteria = criteria_along(selector, solved, criterion, seed)
     settings = describe({**question, "max_terms": max_terms, "method": shrinkage})
     settings["family"] = str(problem.outcome.response.family)
     settings |= {"penalty": str(criterion)} if criterion else {}

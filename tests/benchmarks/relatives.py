@@ -23,9 +23,9 @@ def run(shape, markers, kind):
 
 def print_row(label, results):
     nulls, twins = (np.concatenate(part) for part in zip(*results))
-    found, by_oracle = twins.sum(axis=0).T
+    found, *by_oracles = twins.sum(axis=0).T
     false = (f"{rate:.1%}" for rate in nulls.mean(axis=0))
-    kept = (f"{share:.2f}" for share in found / by_oracle)
+    kept = (f"{first:.2f}, {second:.2f}" for first, second in (found / np.array(by_oracles)).T)
     print("|", " | ".join([label, str(len(nulls)), *false, *kept]), "|")
 
 

@@ -108,12 +108,26 @@ class Choice:
             model = replace(
                 model, effects=effects, adjust=polygenic.residuals, n_jobs=polygenic.job.n_jobs
             )
-            return noted(model, polygenic.pilot, polygenic)
+            return self.noted(model, polygenic.pilot, polygenic)
         if self.is_evident(pilot):
-            return noted(MixedModel.at(null, pilot, columns), pilot)
+            return self.noted(MixedModel.at(null, pilot, columns), pilot)
         what = "kinship explains" if self.shared.relatives else "the groups explain"
         beyond = "Beyond the strongest candidates" if len(pilot.held) else "Here"
         return null.with_remark(f"{beyond} {what} nothing, so rows are taken to be independent.")
+
+    def noted(
+        self, model: NullModel, pilot: Pilot, polygenic: Polygenic | None = None
+    ) -> NullModel:
+        variances = pilot.working.variances(named_ratios(pilot.fit), pilot.fit.noise)
+        variances = polygenic.variances if polygenic else variances
+        if units := pilot.working.effects.units:
+            model = model.with_remark(units_note(units.name, units.count))
+        if len(variances) == 1:
+            return model
+        if polygenic or len(pilot.fit.ratios) > len(self.of_groups.random):
+            model = replace(model, remarks=(*model.remarks, *self.shared.on_relatives))
+        spelled = spell_variances(variances, heritability(variances))
+        return model.with_remark(f"The tests come from a mixed model. {spelled}.")
 
 
 def _tempered(base: State, fit: State) -> State:
@@ -125,17 +139,6 @@ def _tempered(base: State, fit: State) -> State:
     squares = weight @ np.square(shift - weight @ shift / weight.sum())
     share = np.sqrt(2 * max(fit.loglik - base.loglik, 0.0) / max(squares, 1e-300))
     return fit._replace(eta=base.eta + share * shift, weight=weight)
-
-
-def noted(model: NullModel, pilot: Pilot, polygenic: Polygenic | None = None) -> NullModel:
-    variances = pilot.working.variances(named_ratios(pilot.fit), pilot.fit.noise)
-    variances = polygenic.variances if polygenic else variances
-    if units := pilot.working.effects.units:
-        model = model.with_remark(units_note(units.name, units.count))
-    if len(variances) == 1:
-        return model
-    spelled = spell_variances(variances, heritability(variances))
-    return model.with_remark(f"The tests come from a mixed model. {spelled}.")
 
 
 def units_note(name: str, count: int) -> str:

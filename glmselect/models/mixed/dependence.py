@@ -16,10 +16,11 @@ from glmselect.job import Job
 from glmselect.models.mixed import groups
 from glmselect.models.mixed.given import given_kinship
 from glmselect.models.mixed.groups import Grouping
-from glmselect.models.mixed.markers import Markers, markers_of
+from glmselect.models.mixed.markers import HIGHEST_COST, Markers, markers_of
 from glmselect.models.outcome import Outcome
 from glmselect.numerics.covariance import Dense, Factored, RandomEffect
 from glmselect.numerics.irls import Regression
+from glmselect.numerics.linear import whiten
 
 #: Whether to allow for relatives, ancestry and repeated rows. "auto" leaves it to the data.
 Structure = bool | Literal["auto"]
@@ -69,6 +70,17 @@ class Shared(NamedTuple):
         alone = [effect for effect in self.relatives.effects if effect.name == KINSHIP]
         return alone if alone and not self.related else self.relatives.effects
 
+    @property
+    def on_relatives(self) -> tuple[str, ...]:
+        """A note on where a kinship came from, if the user did not ask for it."""
+        markers = self.relatives.markers if self.relatives else None
+        if markers is None or not self.related:
+            return ()
+        if markers.panel.map is not None:
+            return ("The markers show relatives or ancestry.",)
+        note = f"Taken as markers, {len(markers.columns):,} columns show relatives or ancestry."
+        return (f"{note} If they are ordinary predictors, pass structure=False.",)
+
     def __bool__(self) -> bool:
         return bool(self.groupings or self.relatives)
 
@@ -96,7 +108,8 @@ class Dependence:
         candidates: Columns | None,
         job: Job,
     ) -> "Dependence":
-        named = [groups.named_grouping(column.gather(outcome.rows)) for column in group_columns]
+        family = outcome.response.family
+        named = [groups.named_grouping(each.gather(outcome.rows), family) for each in group_columns]
         given = None if kinship is None else given_kinship(kinship, data, outcome.rows)
         return cls(outcome, named, given, frozenset(taken), candidates, job)
 
@@ -105,6 +118,7 @@ class Dependence:
         if structure not in ("auto", True, False):
             raise InputError(f"structure must be 'auto', True or False, not {structure!r}.")
         groupings = self._groupings if structure else self.named
+        groupings = [grouping for grouping in groupings if not _is_a_term(grouping, data)]
         notes = tuple(grouping.note for grouping in groupings if grouping.note)
         if self.given is not None:
             return Shared(groupings, Relatives([Dense(KINSHIP, self.given)], None), False, notes)
@@ -119,6 +133,8 @@ class Dependence:
         if not (related or structure is True):
             if markers.chromosomes is not None or markers.are_genotypes:
                 notes += ("The markers show no relatives or ancestry, so they need no allowance.",)
+            return Shared(groupings, None, False, notes)
+        if structure is not True and markers.cost > HIGHEST_COST:
             return Shared(groupings, None, False, notes)
         if self._relatives is None:
             self._relatives = _relatives_of(markers, groupings, self.job)
@@ -142,6 +158,20 @@ class Dependence:
             if grouping.has_many_repeats and not any(map(grouping.restates, groupings)):
                 groupings.append(grouping)
         return groupings
+
+
+def _is_a_term(grouping: Grouping, data: Regression) -> bool:
+    """Whether the base columns give each group a mean already. If the user named it, a mistake."""
+    if grouping.count > len(data.base):
+        return False
+    effects = np.random.default_rng(0).normal(size=grouping.count)[grouping.labels]
+    is_term = not whiten(np.vstack([data.base, effects]), intercept=False).kept[-1]
+    if is_term and not grouping.note:
+        raise InputError(
+            f"The model's terms already give each level of {grouping.name!r} its own mean, so it "
+            "cannot be in `groups` too."
+        )
+    return is_term
 
 
 def _relatives_of(markers: Markers, groupings: list[Grouping], job: Job) -> Relatives:

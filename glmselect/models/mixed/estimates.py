@@ -13,6 +13,7 @@ from glmselect.models.mixed.pilot import Pilot
 from glmselect.models.mixed.polygenic import add_kinship
 from glmselect.models.mixed.working import Effects, Working, named_ratios
 from glmselect.numerics import integration
+from glmselect.numerics.irls import Regression, State
 from glmselect.numerics.reml import LinearMixedFit
 
 MOST_STEPS = 100
@@ -38,26 +39,17 @@ def marginal_estimates(
     has_kinship = any(effect.name == KINSHIP for effect in effects.random)
     tolerance = FOR_DENSE_ESTIMATES if has_kinship else FOR_ESTIMATES
     fit = first = working.fit(working.covariance(ratios), tolerance=tolerance)
-    pace, last = 1.0, np.zeros(len(state.coef))
-    for _ in range(MOST_STEPS):
-        step = fit.coef - state.coef
-        if not regression.family.has_intercept:
-            step[0] = 0.0  # moving the constant would change nothing
-        if step @ last < -0.5 * last @ last:  # it is overshooting
-            pace /= 2
-        state, last = regression.state_at(state.coef + pace * step), step
-        errors = np.linalg.norm(fit.root, axis=0) * np.sqrt(fit.noise)
-        if regression.family.quadratic or (np.abs(step) <= 1e-7 * errors).all():
-            break
-        if not (np.isfinite(state.score).all() and state.weight.any()):
-            state = start.state._replace(converged=False)
-            break
-        now = Working(regression, state, effects)
-        fit = LinearMixedFit(fit.covariance, now.y, now.standardise(now.base), now.count)
-    else:
-        state = state._replace(converged=False)
+    # How many rows a group of survival times has often depends on its risk, and weighting rows by
+    # their group would then bias the estimates. So they stay, and only their errors change.
+    stays = bool(start.outcome.response.status) and not (
+        has_kinship or effects.unheld or effects.units
+    )
+    if not stays:
+        state, fit = _solve_equations(regression, state, effects, fit)
     variances, noise = working.variances(named_ratios(fit), fit.noise), fit.noise
     information, logliks = np.linalg.pinv(fit.root.T @ fit.root, hermitian=True), (np.nan, np.nan)
+    if stays:
+        information = _sandwich(working, fit)
     if effects.unheld and (polygenic := add_kinship(Pilot(working, first), effects.unheld, job)):
         coef, information = polygenic.least_squares()
         change = coef - first.coef  # one step from the estimates without the kinship is enough
@@ -71,9 +63,65 @@ def marginal_estimates(
     if effects.unheld:
         variances = {KINSHIP: 0.0} | variances
     method = "REML" if regression.family.quadratic else "estimating equations"
-    random = RandomPart(method, variances, heritability(variances), *logliks)
+    share = heritability(variances)
+    if regression.family.quadratic:
+        variances["residual"] = noise  # that of a row of weight 1
+    elif regression.family.coupled:
+        information, noise = _with_own_information(start, working, information / noise), 1.0
+    random = RandomPart(method, variances, share, *logliks)
     mixed = MixedPart(random, noise, first.degrees_of_freedom(start.transform.T))
     return replace(start, maximised=None, state=state, information=information, mixed=mixed)
+
+
+def _solve_equations(
+    regression: Regression, start: State, effects: Effects, fit: LinearMixedFit
+) -> tuple[State, LinearMixedFit]:
+    """Fisher's scoring, with the rows' correlations held as they are in `fit`."""
+    state, pace, last = start, 1.0, np.zeros(len(start.coef))
+    for _ in range(MOST_STEPS):
+        step = fit.coef - state.coef
+        if not regression.family.has_intercept:
+            step[0] = 0.0  # moving the constant would change nothing
+        if step @ last < -0.5 * last @ last:  # it is overshooting
+            pace /= 2
+        state, last = regression.state_at(state.coef + pace * step), step
+        errors = np.linalg.norm(fit.root, axis=0) * np.sqrt(fit.noise)
+        if regression.family.quadratic or (np.abs(step) <= 1e-7 * errors).all():
+            break
+        if not (np.isfinite(state.score).all() and state.weight.any()):
+            state = start._replace(converged=False)
+            break
+        now = Working(regression, state, effects)
+        fit = LinearMixedFit(fit.covariance, now.y, now.standardise(now.base), now.count)
+    else:
+        state = state._replace(converged=False)
+    return state, fit
+
+
+def _sandwich(working: Working, fit: LinearMixedFit) -> Floats:
+    """The information in the estimates of independent rows, if the rows have this covariance."""
+    columns = working.standardise(working.base)
+    gram = columns @ columns.T
+    return gram @ np.linalg.solve(fit.covariance.times(columns) @ columns.T, gram)
+
+
+def _with_own_information(start: Estimation, working: Working, information: Floats) -> Floats:
+    """Working data knows nothing of risk sets or thresholds, which widen strong effects' errors.
+
+    So its information is taken through the map that, for independent rows, gives the family's own.
+    """
+    columns = working.base * working.root
+    residuals = start.state.score / working.root
+    of_working = columns @ columns.T * start.residual_df / (residuals @ residuals)
+    change = _power(start.information, 0.5) @ _power(of_working, -0.5)
+    # Counts may vary more than their family allows, which only the working data shows.
+    excess = max(float(residuals @ residuals) / start.residual_df, 1.0)
+    return change @ information @ change.T / (excess if start.family.has_intercept else 1.0)
+
+
+def _power(matrix: Floats, power: float) -> Floats:
+    sizes, turn = np.linalg.eigh(matrix)
+    return (turn * np.maximum(sizes, 1e-12 * sizes[-1]) ** power) @ turn.T
 
 
 def can_integrate(start: Estimation, effects: Effects) -> bool:

@@ -24,14 +24,18 @@ def estimate_with_random_effects(
     if effects.units is not None:
         notes += (units_note(effects.units.name, effects.units.count),)
     if shared.relatives and (structure is True or _needs_kinship(null, shared, dependence)):
+        notes += shared.on_relatives
         return marginal_estimates(
             independent, effects.with_relatives(shared), dependence.job
         ), notes
     if not (effects.random or effects.units):
         return independent, notes
-    if can_integrate(independent, effects):
+    mixed = None
+    # Where most groups are single rows, little tells of their variance, and it runs away.
+    are_repeated = all(2 * each.count <= len(independent.plain.y) for each in shared.groupings)
+    if can_integrate(independent, effects) and (dependence.named or are_repeated):
         mixed = conditional_estimates(independent, shared.groupings, estimates_dispersion)
-    else:
+    if mixed is None or not mixed.state.converged:
         mixed = marginal_estimates(independent, effects, dependence.job)
     assert mixed.mixed is not None
     variances = [size for name, size in mixed.mixed.random.variances.items() if name != "residual"]

@@ -18,6 +18,7 @@ MOST_ROWS = 15_000
 ROUNDING = 1e-4
 #: Rounding and missing calls leave eigenvalues below zero by up to this share of the mean diagonal.
 NEGATIVE = 0.05
+AS_A_SQUARE = "A kinship must be a whole square of text, as from PLINK's --make-rel square."
 
 
 class Labelled(NamedTuple):
@@ -37,6 +38,8 @@ def given_kinship(kinship: Any, data: Dataset, rows: Ints) -> Floats:
         raise InputError(
             f"A kinship must be square, and this is {' x '.join(map(str, matrix.shape))}."
         )
+    if ids == [str(number) for number in range(len(matrix))]:
+        ids = _unless_row_numbers(ids, data)
     if ids is None and len(matrix) != data.n_rows:
         raise InputError(
             f"The kinship has {len(matrix):,} rows and no IDs, but the data has {data.n_rows:,}. "
@@ -47,12 +50,29 @@ def given_kinship(kinship: Any, data: Dataset, rows: Ints) -> Floats:
     return _checked(matrix, [ids[at] if ids else f"row {at + 1}" for at in places.tolist()])
 
 
+def _id_columns(data: Dataset) -> list[pl.Series]:
+    if data.ids is not None:
+        return [data.ids]
+    return [column for column in data.traits.values() if values.labels_rows(column)]
+
+
+def _unless_row_numbers(ids: list[str], data: Dataset) -> list[str] | None:
+    """pandas labels a frame 0, 1, 2, ... unasked. They are IDs only if the data has them too."""
+    for column in map(as_text, _id_columns(data)):
+        if set(column) <= set(ids) and len(column) != len(ids):
+            return ids
+        if set(column) == set(ids) and column.to_list() != ids:
+            raise InputError(
+                "The kinship is labelled 0, 1, 2, ..., which could be its rows' numbers or the "
+                f"data's {column.name}. Give it as a plain array, in the order of the data's rows."
+            )
+    return None
+
+
 def _places(ids: list[str], data: Dataset, rows: Ints) -> Ints:
     """Rows with the same ID take the same place."""
     refuse_repeats(ids, "IDs in the kinship")
-    columns = [column for name, column in data.traits.items() if values.is_identifier(name)]
-    columns = columns if data.ids is None else [data.ids]
-    if not columns:
+    if not (columns := _id_columns(data)):
         raise InputError(
             "The kinship has IDs, but the data has none. Name the data's column of IDs `id`, or "
             "give the kinship as a plain array in the order of the rows."
@@ -78,6 +98,10 @@ def _checked(matrix: Floats, names: list[str]) -> Floats:
         raise InputError(
             f"The kinship is not symmetric: it is {matrix[i, j]:g} for {names[i]} and {names[j]}, "
             f"but {matrix[j, i]:g} the other way round. Give both triangles, in one order."
+        )
+    if np.ptp(matrix[~np.eye(len(matrix), dtype=bool)]) <= ROUNDING * size:
+        raise InputError(
+            "The kinship is the same for every pair of rows, so it can explain nothing."
         )
     matrix = (matrix + matrix.T) / (2 * size or 1.0)
     try:
@@ -111,14 +135,16 @@ def _labelled(kinship: Any) -> Labelled:
         kinship = kinship[rest]
     elif not isinstance(kinship, pl.DataFrame) and list(kinship.index) != [*range(len(kinship))]:
         down = [values.spell(name) for name in kinship.index]
-    numbered = [f"{prefix}{at}" for prefix in ("", "column_") for at in range(len(across))]
-    matrix = _labelled(kinship.to_numpy()).matrix
-    if across in (numbered[: len(across)], numbered[len(across) :]):
-        return Labelled(matrix, down)
-    return _in_one_order(matrix, across, down)
+    return _in_one_order(_labelled(kinship.to_numpy()).matrix, across, down)
 
 
 def _in_one_order(matrix: Floats, across: list[str], down: list[str] | None) -> Labelled:
+    count = len(across)
+    if across in ([f"V{n + 1}" for n in range(count)], [f"column_{n}" for n in range(count)]):
+        is_numbered = down == [str(n + 1) for n in range(count)]  # as R and polars do unasked
+        return Labelled(matrix, None if is_numbered else down)
+    if down != across == [str(n) for n in range(count)] and set(down or ()) != set(across):
+        return Labelled(matrix, down or across)
     if down is None or down == across or len(down) != len(across):
         return Labelled(matrix, across)
     if [f"X{id}" if id[:1].isdigit() else id for id in down] == across:  # as R renames columns
@@ -131,7 +157,16 @@ def _in_one_order(matrix: Floats, across: list[str], down: list[str] | None) -> 
 
 def _read(file: DataFile) -> Labelled:
     """A table with IDs along its top, or bare numbers with any IDs in a file `<name>.id`."""
-    grid = file.grid
+    if file.suffix == ".npy":
+        with file.open() as stream:
+            return _labelled(np.load(stream, allow_pickle=False))
+    try:
+        grid = file.grid
+    except InputError as error:
+        raise InputError(f"{error} {AS_A_SQUARE}") from None
+    if grid.width == grid.height + 1:  # the IDs are down the side alone
+        ids = grid.part(columns=slice(1)).cells.to_list()
+        return Labelled(grid.part(columns=slice(1, None)).numbers(), ids)
     if grid.height == grid.width and not np.isnan(grid.part(slice(1)).numbers()).any():
         beside = file.beside(file.name + ".id")
         if not beside.path.exists():
@@ -141,13 +176,10 @@ def _read(file: DataFile) -> Labelled:
             raise InputError(f"{beside.name} has {len(lines):,} IDs for {grid.height:,} rows.")
         return Labelled(grid.numbers(), [line[-1] for line in lines])
     if grid.height not in (grid.width, grid.width + 1):
-        raise InputError(
-            f"A kinship must be square, and {file.name} has {grid.height:,} rows of "
-            f"{grid.width:,} cells. From PLINK, write it with --make-rel square."
-        )
+        raise InputError(f"{file.name} has {grid.height:,} rows of {grid.width:,}. {AS_A_SQUARE}")
     top, body = grid.row(0), grid.part(slice(1, None))
     if grid.height > grid.width:
-        return Labelled(body.numbers(), top)
+        return _in_one_order(body.numbers(), top, None)
     across = top[1:] if top[-1] else top[:-1]  # R leaves out the corner
     down = body.part(columns=slice(1)).cells.to_list()
     return _in_one_order(body.part(columns=slice(1, None)).numbers(), across, down)

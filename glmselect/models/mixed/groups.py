@@ -9,10 +9,12 @@ import polars as pl
 
 from glmselect.arrays import Floats, Ints
 from glmselect.candidates.columns import Columns
+from glmselect.contracts.family import Family
 from glmselect.data import values
 from glmselect.data.dataset import Dataset, in_memory
 from glmselect.errors import InputError, counted, refuse_repeats
 from glmselect.genetics.kinship import evenly
+from glmselect.genetics.linkage import own_shares
 from glmselect.numerics.covariance import Factored
 from glmselect.numerics.whitening import indicators
 
@@ -82,19 +84,36 @@ def group_columns(data: Dataset, groups: Any) -> list[pl.Series]:
     for number, source in enumerate(groups, 1):
         if isinstance(source, str) and data.ids is not None and source == data.ids.name:
             source = data.ids
+        elif isinstance(source, str) and ":" in source and source not in data.names:
+            source = _nested(data, source)
         name = getattr(source, "name", None) or f"groups{number if len(groups) > 1 else ''}"
         columns.append(data.vector(source, str(name)))
     refuse_repeats([*(column.name for column in columns), "residual"], "names of `groups`")
     return columns
 
 
+def group_names(columns: list[pl.Series]) -> list[str]:
+    """The names of the columns that make these groupings."""
+    return [name for column in columns for name in {column.name, *column.name.split(":")}]
+
+
+def _nested(data: Dataset, name: str) -> pl.Series:
+    """A name such as a:b has a level for each combination of its columns."""
+    parts = [data[part] for part in name.split(":")]
+    labels = np.unique([labels_of(part) for part in parts], axis=1, return_inverse=True)[1]
+    is_missing = pl.Series(np.any([part.is_null() for part in parts], axis=0))
+    return pl.Series(name, labels).set(is_missing, None)
+
+
 def _is_vector(data: Dataset, listed: list[Any] | tuple[Any, ...]) -> bool:
     return len(listed) == data.n_rows and np.ndim(listed[0]) == 0
 
 
-def named_grouping(column: pl.Series) -> Grouping:
+def named_grouping(column: pl.Series, family: Family) -> Grouping:
     grouping = Grouping(column.name, labels_of(column))
-    if not grouping.is_informative:
+    # An effect for each row is a model of overdispersion, which only counts can have.
+    may_be_single = not (family.has_scale or family.binary or family.coupled)
+    if not (grouping.is_informative or (may_be_single and grouping.count > 1)):
         raise InputError(
             f"{column.name!r} has {counted(grouping.count, 'level')} in {len(column):,} rows. "
             "A grouping needs two or more levels, and some rows that share one."
@@ -104,7 +123,7 @@ def named_grouping(column: pl.Series) -> Grouping:
 
 def repeated_ids(data: Dataset, taken: Collection[str]) -> Iterator[Grouping]:
     """A grouping for each ID, unless it has a role in the model."""
-    columns = {name: column for name, column in data.traits.items() if values.is_identifier(name)}
+    columns = {name: column for name, column in data.traits.items() if values.labels_rows(column)}
     if data.ids is not None:
         columns[data.ids.name] = data.ids
     for name, column in columns.items():
@@ -124,11 +143,12 @@ def copied_rows(compared: Columns) -> Iterator[Grouping]:
         return
     if np.median(compared.filled_share[np.bincount(labels)[labels] > 1]) > 0.5:
         return
-    distinct = np.nan_to_num(take(columns)[:, np.unique(labels, return_index=True)[1]], nan=np.inf)
-    shares = (np.unique(column, return_counts=True)[1] / len(column) for column in distinct)
-    if _pairs(labels) < 1000 * n**2 * np.prod([share @ share for share in shares]):
+    distinct = compared.centred(columns)[:, np.unique(labels, return_index=True)[1]]
+    counts = (np.unique(column, return_counts=True)[1] for column in distinct)
+    chances = np.array([count @ count for count in counts]) / distinct.shape[1] ** 2
+    if _pairs(labels) < 1000 * n**2 * np.prod(chances ** own_shares(distinct)):
         return
-    # Linked markers agree by chance far more often than that, but on one half of them at a time.
+    # Linked markers may still agree by chance, but on one half of them at a time.
     halves = np.array_split(columns, 2)
     first, second = (_pairs(_same_in(take, half, n)) for half in halves)
     by_chance = first * second / (n * (n - 1) / 2)

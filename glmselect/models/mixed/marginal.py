@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from glmselect.arrays import Flags, Floats
 from glmselect.candidates.columns import Columns
-from glmselect.models.mixed.choosing import LOW_COST, Choice, noted
+from glmselect.models.mixed.choosing import LOW_COST, Choice
 from glmselect.models.mixed.dependence import KINSHIP
 from glmselect.models.mixed.markers import Markers
 from glmselect.models.mixed.model import MixedModel
@@ -115,14 +115,16 @@ def _by_chromosome(choice: Choice, markers: Markers, kept: float) -> Iterator[Pa
             is_linked = effects & _linked(choice, genome.deviations(own.held))
         if (effects & ~is_linked).any():
             beside = None if is_here.all() else model.beside(genome.deviations(major[~is_here]))
-            yield Part(effects & ~is_linked, _noted(model, pilot, polygenic), beside)
+            yield Part(effects & ~is_linked, _noted(choice, model, pilot, polygenic), beside)
         if own and is_linked.any():  # their own effect must not pass for noise
             model = _leaving_out(choice, markers, kept, each, own, own.working.whitening(own.fit))
-            yield Part(is_linked, _noted(model, own, None))
+            yield Part(is_linked, _noted(choice, model, own, None))
 
 
-def _noted(model: MixedModel, pilot: Pilot, polygenic: Polygenic | None) -> NullModel:
-    return noted(model, pilot, polygenic).with_remark(LEFT_OUT)
+def _noted(
+    choice: Choice, model: MixedModel, pilot: Pilot, polygenic: Polygenic | None
+) -> NullModel:
+    return choice.noted(model, pilot, polygenic).with_remark(LEFT_OUT)
 
 
 def _sets(columns: Columns, markers: Markers) -> list[Chromosomes]:

@@ -12,6 +12,7 @@ from glmselect.candidates.columns import Columns
 from glmselect.data import values
 from glmselect.data.dataset import Dataset
 from glmselect.genetics.kinship import Kinship, evenly
+from glmselect.genetics.linkage import own_shares
 from glmselect.genetics.panel import Matrix, Panel
 from glmselect.job import Job
 from glmselect.numerics.irls import Regression
@@ -24,6 +25,8 @@ from glmselect.sources.base import ColumnSource
 MANY_GENOTYPES, MANY_INDICATORS, MANY_OTHERS = 50, 200, 1000
 #: Where it would cost more than this, a kinship is not tried unless it is asked for.
 HIGHEST_COST = 50.0
+#: One chromosome that is longer than this has markers that are not linked, however dense they are.
+LONGEST_REGION = {"bp": 2e7, "cM": 30.0}
 #: Standard errors by which distant markers must agree on who is alike.
 CLEAR = 3.0
 #: The markers that are sampled for the tests of pairs and of the response, and for directions.
@@ -65,10 +68,19 @@ class Markers:
     def as_candidates(self) -> Columns:
         return Columns(Dataset(panel=self.panel), self.columns, [])
 
-    @property
+    @cached_property
     def cost(self) -> float:
         """The deviance that a kinship of these columns must explain, to be believed."""
-        return 0.0 if self.chromosomes is not None else _cost(len(self.columns), self.many)
+        if self.chromosomes is not None:
+            return 0.0
+        genetic_map, count = self.panel.map, float(len(self.columns))
+        if genetic_map is None or np.ptp(genetic_map.positions) < LONGEST_REGION[genetic_map.unit]:
+            # Relatives make unlinked markers agree a little. Columns that agree closely are one
+            # region, or measure one thing, so they count once, and the more so if most are such.
+            z = self.kinship.thinned(FOR_DIRECTIONS).factor()
+            distinct = np.unique(np.arange(1.0, len(z) + 1) @ z, return_index=True)[1]
+            count = len(z) * own_shares(z[:, distinct]).mean() ** 1.5
+        return _cost(count, self.many)
 
     @cached_property
     def kinship(self) -> Kinship:
@@ -128,7 +140,7 @@ def _is_clear(scores: Floats) -> bool:
     return bool(np.clip(scores, -most, most).sum() > CLEAR * np.sqrt(len(scores)))
 
 
-def _cost(count: int, many: int) -> float:
+def _cost(count: float, many: int) -> float:
     return (many / count) ** 4
 
 
@@ -161,12 +173,13 @@ def markers_of(data: Dataset, taken: frozenset[str], always: bool) -> Markers | 
     panel = data.genome or data.panel
     if panel is not None and panel.map is not None:
         markers = Markers(panel, panel.additive_columns, MANY_GENOTYPES)
-        return markers if always or markers.cost <= HIGHEST_COST else None
+        is_few = _cost(len(markers.columns), MANY_GENOTYPES) > HIGHEST_COST
+        return None if is_few and markers.chromosomes is None and not always else markers
     if panel is None:
         names = [
             name
             for name, column in data.traits.items()
-            if name not in taken and values.is_numeric(column) and not values.is_identifier(name)
+            if name not in taken and values.is_numeric(column) and not values.labels_rows(column)
         ]
         columns = np.arange(len(names))
     else:

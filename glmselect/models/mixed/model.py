@@ -44,6 +44,7 @@ class MixedModel(NullModel):
     typical_weights: Floats
     #: The factor by which the whitened response's own noise understates a candidate's.
     excess: float = 1.0
+    predicted: Floats
     n_jobs: int | None = 1
     #: What must be done to Pearson's residuals before they are whitened, if anything.
     adjust: Callable[[Floats], Floats] | None = field(default=None)
@@ -59,6 +60,7 @@ class MixedModel(NullModel):
         working, data = pilot.working, null.regression
         whitening = whitening or working.whitening(pilot.fit)
         response, excess = stand_in or StandIn(working.response, 1.0)
+        score = pilot.fit.score
         n, ones = len(data.y), np.ones(len(data.y))
         base = whiten(whitening.apply(data.base), intercept=False).columns
         least_squares = default_family("least_squares")
@@ -71,6 +73,7 @@ class MixedModel(NullModel):
             independent=null,
             effects=working.effects,
             ratios=pilot.fit.ratios,
+            predicted=working.unstandardise(pilot.fit.covariance.times(score) - score),
             whitening=whitening,
             whitened=Regression(least_squares, y, ones, 0 * ones, base, notes=data.notes),
             typical_weights=(np.median(shares) if len(shares) else 1.0) * whitening.root**2,
@@ -96,6 +99,10 @@ class MixedModel(NullModel):
     @property
     def estimator(self) -> object:
         return self
+
+    @property
+    def shared_effects(self) -> Floats:
+        return self.predicted
 
     def term_store(self, plain: TermStore) -> TermStore:
         return TransformedStore(plain.candidates, self.whitening.apply)
