@@ -7,6 +7,7 @@ import glmselect as gs
 import kindred
 import nulls
 import problems
+import relatives
 from glmselect.candidates import pairs
 from glmselect.selection import scans, working_set
 from glmselect_builtin import discount
@@ -126,8 +127,8 @@ def power_lost_to_a_large_locus_in_the_kinship():
 
 def mixed_models_for_ordinary_predictors():
     rng = np.random.default_rng(0)
-    x = rng.normal(size=(300, 40)) + rng.normal(size=(300, 1))
-    return -len(gs.select(x, 0.3 * x[:, :20].sum(axis=1) + rng.normal(size=300)).terms)
+    x = rng.normal(size=(600, 60)) + 0.4 * rng.normal(size=(600, 1))
+    return -len(gs.select(x, 0.2 * x[:, :50].sum(axis=1) + rng.normal(size=600)).terms)
 
 
 def inflation_with_few_markers():
@@ -141,14 +142,8 @@ def inflation_with_few_markers():
     return np.mean(means)
 
 
-def errors_near_separation():
-    errors = 0
-    for seed in range(6):
-        rng = np.random.default_rng(seed)
-        x, group = kindred.genotypes(rng, "large families", 300)
-        y = (x[:, 0] == 2) | ((rng.random(400) < 0.3) & (group == 0) & (x[:, 0] == 1))
-        errors += list(map(str, gs.select(x, y).terms)) != ["x0"]
-    return errors
+def false_terms_near_separation():
+    return len(gs.select(relatives.mice().subset(np.arange(1814) % 2 == 0), "albino").terms)
 
 
 def noise_selected_when_extremes_are_typed():
@@ -228,7 +223,7 @@ CASES = [
     ("models.mixed.pilot.MOST_ROUNDS", 0, power_lost_to_a_large_locus_in_the_kinship),
     ("models.mixed.markers.MANY_OTHERS", 1, mixed_models_for_ordinary_predictors),
     ("models.mixed.marginal.ENOUGH_MARKERS", 1, inflation_with_few_markers),
-    ("models.mixed.choosing.LEAST_WEIGHT", 0.0, errors_near_separation),
+    ("models.mixed.choosing.LEAST_WEIGHT", 0.0, false_terms_near_separation),
     ("robust.CONCLUSIVE", np.inf, gaps_ignored_though_they_follow_the_trait),
     ("robust.SUGGESTIVE", 10.8, noise_selected_when_extremes_are_typed),
     ("robust.HARMFUL", 0.0, gaps_allowed_for_though_random),

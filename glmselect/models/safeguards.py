@@ -46,7 +46,7 @@ def _prepared(
         )
     if structure == "auto" and not statistic.allows_for_structure:
         structure = False
-    shared = problem.dependence.shared(structure, problem.null.regression)
+    shared = problem.dependence.shared(structure, problem.null, lambda: problem.marginal)
     problem = problem.with_remarks(shared.notes)
     if not shared:
         return problem, None

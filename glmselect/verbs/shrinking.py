@@ -86,7 +86,7 @@ def shrink(
         if cv is not None and not criterion:
             sets = None
             if isinstance(cv, Integral):
-                sets, on_sets = kept_together(problem.dependence, structure, problem.null.data)
+                sets, on_sets = kept_together(problem.dependence, structure, problem.null)
                 notes += on_sets
             folds = make_folds(cv, table, problem.outcome, seed, sets)
             check_measure(measure, problem.outcome, folds)

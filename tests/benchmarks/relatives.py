@@ -23,9 +23,10 @@ def run(shape, markers, kind):
 
 def print_row(label, results):
     nulls, twins = (np.concatenate(part) for part in zip(*results))
-    found, *by_oracles = twins.sum(axis=0).T
+    found, by_oracle, by_markers = twins.mean(axis=0).T
     false = (f"{rate:.1%}" for rate in nulls.mean(axis=0))
-    kept = (f"{first:.2f}, {second:.2f}" for first, second in (found / np.array(by_oracles)).T)
+    kept = [f"{share:.2f}" for share in found / by_oracle]
+    kept += [f"{power[VERBS.index('scan')]:.2f}" for power in (found, by_oracle, by_markers)]
     print("|", " | ".join([label, str(len(nulls)), *false, *kept]), "|")
 
 
@@ -33,8 +34,9 @@ if __name__ == "__main__":
     cells = [(shape, markers, kind) for markers, shape, kind in product(RUNS, SHAPES, KINDS)]
     jobs = int(sys.argv[1]) if len(sys.argv) > 1 else -1
     results = dict(zip(cells, Parallel(jobs)(delayed(run)(*cell) for cell in cells)))
-    headings = [f"{what}, `{verb}`" for what in ("False", "Power") for verb in VERBS]
-    print("| Design | Null runs |", " | ".join(headings), "|\n" + "|---" * 8 + "|")
+    headings = [f"{what}, `{verb}`" for what in ("False", "Kept") for verb in VERBS]
+    headings += ["Power of `scan`", "Of the oracle", "With the markers' kinship"]
+    print("| Design | Null runs |", " | ".join(headings), "|\n" + "|---" * 11 + "|")
     for shape, markers in product(SHAPES, RUNS):
         print_row(f"{shape}, {markers:,}", [results[shape, markers, kind] for kind in KINDS])
     for label in (*RUNS, *KINDS):

@@ -1,7 +1,8 @@
 """What is known, or can be found out, of how a problem's rows depend on each other."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import polars as pl
 
 from glmselect.arrays import Floats
 from glmselect.candidates.columns import Columns
+from glmselect.candidates.scores import Scores, score_tests
 from glmselect.data.dataset import Dataset
 from glmselect.errors import InputError
 from glmselect.genetics.families import MOST_CLUSTERED, families_among, families_in
@@ -16,7 +18,8 @@ from glmselect.job import Job
 from glmselect.models.mixed import groups
 from glmselect.models.mixed.given import given_kinship
 from glmselect.models.mixed.groups import Grouping
-from glmselect.models.mixed.markers import HIGHEST_COST, Markers, markers_of
+from glmselect.models.mixed.markers import HIGHEST_COST, Markers, markers_of, may_be_inflated
+from glmselect.models.null import NullModel
 from glmselect.models.outcome import Outcome
 from glmselect.numerics.covariance import Dense, Factored, RandomEffect
 from glmselect.numerics.irls import Regression
@@ -24,6 +27,7 @@ from glmselect.numerics.linear import whiten
 
 #: Whether to allow for relatives, ancestry and repeated rows. "auto" leaves it to the data.
 Structure = bool | Literal["auto"]
+Tests = Callable[[], Scores]
 
 KINSHIP, FAMILIES, ANCESTRY = "kinship", "families", "ancestry"
 #: A kinship is held as a matrix up to this many rows, or as its markers up to this many of them.
@@ -113,8 +117,9 @@ class Dependence:
         given = None if kinship is None else given_kinship(kinship, data, outcome.rows)
         return cls(outcome, named, given, frozenset(taken), candidates, job)
 
-    def shared(self, structure: Structure, data: Regression) -> Shared:
-        """`data` is the regression of independent rows, whose residuals a kinship must explain."""
+    def shared(self, structure: Structure, null: NullModel, tests: Tests | None = None) -> Shared:
+        """What the rows of `null` share. `tests` gives the candidates' own, to save a pass."""
+        data = null.regression
         if structure not in ("auto", True, False):
             raise InputError(f"structure must be 'auto', True or False, not {structure!r}.")
         groupings = self._groupings if structure else self.named
@@ -129,16 +134,29 @@ class Dependence:
                 raise InputError("structure=True needs markers, from which to measure relatedness.")
         if markers is None or (markers.panel.equally_related and structure is not True):
             return Shared(groupings, None, False, notes)
-        related = markers.show_relatedness(data, self.job)
+        columns = self._as_candidates(markers)
+        columns.summarise(self.job)
+        if tests is None or columns is not self.candidates:
+            tests = partial(
+                score_tests, columns, null.score_vectors(data.base_fit, data.base), self.job
+            )
+        related = may_be_inflated(tests().gain, data) and markers.show_relatedness(data)
         if not (related or structure is True):
             if markers.chromosomes is not None or markers.are_genotypes:
-                notes += ("The markers show no relatives or ancestry, so they need no allowance.",)
+                notes += ("No relatives or ancestry inflate the tests, so they need no allowance.",)
             return Shared(groupings, None, False, notes)
         if structure is not True and markers.cost > HIGHEST_COST:
             return Shared(groupings, None, False, notes)
         if self._relatives is None:
             self._relatives = _relatives_of(markers, groupings, self.job)
         return Shared(groupings, self._relatives, related, notes)
+
+    def _as_candidates(self, markers: Markers) -> Columns:
+        ours = self.candidates
+        is_same = ours and ours.panel is markers.panel and len(ours) == len(markers.columns)
+        if ours and is_same and np.array_equal(ours.panel_columns, markers.columns):
+            return ours
+        return markers.as_candidates
 
     @cached_property
     def _markers(self) -> Markers | None:
@@ -150,7 +168,7 @@ class Dependence:
         data, markers, candidates = self.outcome.data, self._markers, self.candidates
         found = [*groups.repeated_ids(data, self.taken)]
         if markers is not None:
-            candidates = markers.as_candidates
+            candidates = self._as_candidates(markers)
         if candidates is not None:
             found += groups.copied_rows(candidates)
         groupings = list(self.named)

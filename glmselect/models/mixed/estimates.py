@@ -13,7 +13,7 @@ from glmselect.models.mixed.pilot import Pilot
 from glmselect.models.mixed.polygenic import add_kinship
 from glmselect.models.mixed.working import Effects, Working, named_ratios
 from glmselect.numerics import integration
-from glmselect.numerics.irls import Regression, State
+from glmselect.numerics.irls import State
 from glmselect.numerics.reml import LinearMixedFit
 
 MOST_STEPS = 100
@@ -36,20 +36,15 @@ def marginal_estimates(
     """REML for a Gaussian response. For others, generalised estimating equations."""
     state, regression = start.state, start.maximised or start.plain
     working = Working(regression, state, effects)
-    has_kinship = any(effect.name == KINSHIP for effect in effects.random)
-    tolerance = FOR_DENSE_ESTIMATES if has_kinship else FOR_ESTIMATES
+    tolerance = FOR_DENSE_ESTIMATES if effects.has_kinship else FOR_ESTIMATES
     fit = first = working.fit(working.covariance(ratios), tolerance=tolerance)
-    # How many rows a group of survival times has often depends on its risk, and weighting rows by
-    # their group would then bias the estimates. So they stay, and only their errors change.
-    stays = bool(start.outcome.response.status) and not (
-        has_kinship or effects.unheld or effects.units
-    )
-    if not stays:
-        state, fit = _solve_equations(regression, state, effects, fit)
-    variances, noise = working.variances(named_ratios(fit), fit.noise), fit.noise
-    information, logliks = np.linalg.pinv(fit.root.T @ fit.root, hermitian=True), (np.nan, np.nan)
-    if stays:
+    if _keeps_estimates(start, effects):
         information = _sandwich(working, fit)
+    else:
+        state, fit = _solve_equations(start, working, fit)
+        information = np.linalg.pinv(fit.root.T @ fit.root, hermitian=True)
+    variances, noise = working.variances(named_ratios(fit), fit.noise), fit.noise
+    logliks = np.nan, np.nan
     if effects.unheld and (polygenic := add_kinship(Pilot(working, first), effects.unheld, job)):
         coef, information = polygenic.least_squares()
         change = coef - first.coef  # one step from the estimates without the kinship is enough
@@ -73,15 +68,28 @@ def marginal_estimates(
     return replace(start, maximised=None, state=state, information=information, mixed=mixed)
 
 
+def _keeps_estimates(start: Estimation, effects: Effects) -> bool:
+    """How many survival times a group has often depends on its risk.
+
+    Weighting rows by their group would then bias the estimates, so only their errors change.
+    """
+    return bool(start.outcome.response.status) and not (effects.has_kinship or effects.units)
+
+
 def _solve_equations(
-    regression: Regression, start: State, effects: Effects, fit: LinearMixedFit
+    start: Estimation, working: Working, fit: LinearMixedFit
 ) -> tuple[State, LinearMixedFit]:
     """Fisher's scoring, with the rows' correlations held as they are in `fit`."""
-    state, pace, last = start, 1.0, np.zeros(len(start.coef))
+    state, regression = start.state, start.maximised or start.plain
+    pace, last, stretch = 1.0, np.zeros(len(state.coef)), np.eye(len(state.coef))
+    if regression.family.coupled:  # its information is less than its weights say
+        gram = regression.weighted_gram(working.root**2)
+        stretch = np.linalg.pinv(start.information, hermitian=True) @ gram
     for _ in range(MOST_STEPS):
         step = fit.coef - state.coef
         if not regression.family.has_intercept:
             step[0] = 0.0  # moving the constant would change nothing
+        step = stretch @ step
         if step @ last < -0.5 * last @ last:  # it is overshooting
             pace /= 2
         state, last = regression.state_at(state.coef + pace * step), step
@@ -89,9 +97,9 @@ def _solve_equations(
         if regression.family.quadratic or (np.abs(step) <= 1e-7 * errors).all():
             break
         if not (np.isfinite(state.score).all() and state.weight.any()):
-            state = start._replace(converged=False)
+            state = start.state._replace(converged=False)
             break
-        now = Working(regression, state, effects)
+        now = Working(regression, state, working.effects)
         fit = LinearMixedFit(fit.covariance, now.y, now.standardise(now.base), now.count)
     else:
         state = state._replace(converged=False)

@@ -1,5 +1,7 @@
 """The random effects of one regression whose terms the user has chosen."""
 
+from dataclasses import replace
+
 from glmselect.models.estimation import Estimation
 from glmselect.models.mixed.choosing import EVIDENCE, Choice, units_note
 from glmselect.models.mixed.dependence import Dependence, Shared, Structure
@@ -19,7 +21,8 @@ def estimate_with_random_effects(
     independent = null.estimate()
     if not independent.state.converged or not independent.residual_df:
         return independent, ()
-    shared = dependence.shared(structure, independent.plain)
+    null = replace(null, data=independent.plain)  # which has been fitted
+    shared = dependence.shared(structure, null)
     effects, notes = Effects.of(shared.groupings, independent.plain), shared.notes
     if effects.units is not None:
         notes += (units_note(effects.units.name, effects.units.count),)

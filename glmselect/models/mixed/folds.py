@@ -8,7 +8,7 @@ from glmselect.genetics.families import families_in
 from glmselect.models.mixed.choosing import LOW_COST
 from glmselect.models.mixed.dependence import FAMILIES, Dependence, Structure
 from glmselect.models.mixed.groups import Grouping
-from glmselect.numerics.irls import Regression
+from glmselect.models.null import NullModel
 from glmselect.numerics.whitening import indicators
 
 #: Sets are not joined if one would then hold more than this share of the rows.
@@ -16,17 +16,17 @@ LARGEST_SHARE = 0.4
 
 
 def kept_together(
-    dependence: Dependence, structure: Structure, data: Regression
+    dependence: Dependence, structure: Structure, null: NullModel
 ) -> tuple[Ints | None, tuple[str, ...]]:
     """Each row's set, and notes. Where groupings cross, the first that leave enough sets count."""
-    shared = dependence.shared(structure, data)
+    shared = dependence.shared(structure, null)
     groupings = list(shared.groupings)
     if dependence.given is not None:
         centred = dependence.given - dependence.given.mean(axis=0)
         groupings.append(Grouping(FAMILIES, families_in(centred - centred.mean(axis=1)[:, None])))
     elif shared.relatives and shared.relatives.families and shared.relatives.cost < LOW_COST:
         groupings.append(shared.relatives.families)
-    sets: Ints = np.arange(len(data.y))
+    sets: Ints = np.arange(len(null.data.y))
     kept, split = list[str](), list[str]()
     for grouping in groupings:
         joined = _joined(sets, grouping.labels)

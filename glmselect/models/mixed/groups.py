@@ -1,11 +1,13 @@
 """Groups of rows: those that the user names, those with one ID, and those that are copies."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from glmselect.arrays import Floats, Ints
 from glmselect.candidates.columns import Columns
@@ -16,7 +18,10 @@ from glmselect.errors import InputError, counted, refuse_repeats
 from glmselect.genetics.kinship import evenly
 from glmselect.genetics.linkage import own_shares
 from glmselect.numerics.covariance import Factored
+from glmselect.numerics.sizes import CACHE
 from glmselect.numerics.whitening import indicators
+
+Hashes = NDArray[np.uint64]
 
 COPIES = "copies"
 #: Rows that agree in this many columns are taken to agree in all.
@@ -136,42 +141,52 @@ def repeated_ids(data: Dataset, taken: Collection[str]) -> Iterator[Grouping]:
 
 def copied_rows(compared: Columns) -> Iterator[Grouping]:
     """The rows that agree in all these columns, if neither chance nor filling is the cause."""
-    take, n = compared.raw, compared.n_rows
-    columns = evenly(compared.widths.sum(), MOST_COMPARED)
-    labels = _same_in(take, columns, n)
-    if not Grouping(COPIES, labels).has_many_repeats or len(columns) < 2:
+    n, columns = compared.n_rows, evenly(compared.widths.sum(), MOST_COMPARED)
+    hashes = []
+    for half in (slice(len(columns) // 2), slice(len(columns) // 2, len(columns))):
+        if (of_half := _hashes(compared, columns[half], _keys()[half])) is None:
+            return
+        hashes.append(of_half)
+    # Linked markers often agree by chance, but on one half of them at a time.
+    first, second, both = map(_equal_pairs, (*hashes, hashes[0] + hashes[1]))
+    if both <= max(min(first, second) / 2, 8 * first * second / (n * (n - 1))):
+        return
+    _, firsts, labels = np.unique(hashes[0] + hashes[1], return_index=True, return_inverse=True)
+    if not Grouping(COPIES, labels).has_many_repeats:
         return
     if np.median(compared.filled_share[np.bincount(labels)[labels] > 1]) > 0.5:
         return
-    distinct = compared.centred(columns)[:, np.unique(labels, return_index=True)[1]]
-    counts = (np.unique(column, return_counts=True)[1] for column in distinct)
-    chances = np.array([count @ count for count in counts]) / distinct.shape[1] ** 2
-    if _pairs(labels) < 1000 * n**2 * np.prod(chances ** own_shares(distinct)):
-        return
-    # Linked markers may still agree by chance, but on one half of them at a time.
-    halves = np.array_split(columns, 2)
-    first, second = (_pairs(_same_in(take, half, n)) for half in halves)
-    by_chance = first * second / (n * (n - 1) / 2)
-    if _pairs(labels) > max(min(first, second) / 2, 4 * by_chance):
-        count = labels.max() + 1
-        note = f"The {n:,} rows are copies of {count:,} different ones, which are their groups."
+    centred = compared.centred(columns)
+    counts = (np.unique(column, return_counts=True)[1] for column in centred[:, firsts])
+    chances = np.array([count @ count for count in counts]) / len(firsts) ** 2
+    if both > 1000 * n**2 * np.prod(chances ** own_shares(centred, len(firsts))):
+        note = (
+            f"The {n:,} rows are copies of {len(firsts):,} different ones, which are their groups."
+        )
         yield Grouping(COPIES, labels, note)
 
 
-def _pairs(labels: Ints) -> int:
-    sizes = np.bincount(labels)
-    return int(sizes @ (sizes - 1)) // 2
+def _equal_pairs(hashes: Hashes) -> int:
+    ordered = np.sort(hashes)
+    return int((np.arange(len(ordered)) - np.searchsorted(ordered, ordered)).sum())
 
 
-def _same_in(take: Callable[[Ints], Floats], columns: Ints, n: int) -> Ints:
-    """Labels from a hash of each row. It looks at more columns only while some rows agree."""
-    hashes, start, width = np.zeros(n, np.uint64), 0, 2
-    keys = np.random.default_rng(0).integers(1 << 63, size=len(columns), dtype=np.uint64) * 2 + 1
+def _hashes(compared: Columns, columns: Ints, keys: Hashes) -> Hashes | None:
+    """A hash of each row, or None once no two agree. Few columns usually settle that."""
+    n, start = compared.n_rows, 0
+    hashes, width = np.zeros(n, np.uint64), max(2, CACHE // 16 // n)
     while start < len(columns):
-        block = np.array(take(columns[start : start + width]), np.float64) + 0.0  # no minus zero
-        bits = np.nan_to_num(block, False, nan=np.inf).view(np.uint64)
+        some = columns[start : start + width]
+        block = compared.raw(some) + 0.0  # no minus zero
+        block[np.isnan(block)] = np.inf
+        bits = block.view(np.uint64)
         hashes += keys[start : start + width] @ (bits ^ (bits >> np.uint64(32)))
         if np.diff(np.sort(hashes)).all():
-            return np.arange(n)
+            return None
         start, width = start + width, 4 * width
-    return np.unique(hashes, return_inverse=True)[1]
+    return hashes
+
+
+@cache
+def _keys() -> Hashes:
+    return np.random.default_rng(0).integers(1 << 63, size=MOST_COMPARED, dtype=np.uint64) * 2 + 1

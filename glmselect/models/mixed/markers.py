@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median_low
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,6 @@ from glmselect.data.dataset import Dataset
 from glmselect.genetics.kinship import Kinship, evenly
 from glmselect.genetics.linkage import own_shares
 from glmselect.genetics.panel import Matrix, Panel
-from glmselect.job import Job
 from glmselect.numerics.irls import Regression
 from glmselect.numerics.linear import inverse_root
 from glmselect.numerics.sizes import BATCH, spans
@@ -27,10 +27,12 @@ MANY_GENOTYPES, MANY_INDICATORS, MANY_OTHERS = 50, 200, 1000
 HIGHEST_COST = 50.0
 #: One chromosome that is longer than this has markers that are not linked, however dense they are.
 LONGEST_REGION = {"bp": 2e7, "cM": 30.0}
+#: Tests that are inflated less than this keep their error rate.
+HARMLESS = 1.04
 #: Standard errors by which distant markers must agree on who is alike.
 CLEAR = 3.0
 #: The markers that are sampled for the tests of pairs and of the response, and for directions.
-FOR_PAIRS, FOR_RESPONSE, FOR_DIRECTIONS = 512, 3000, 1000
+FOR_PAIRS, FOR_RESPONSE, FOR_DIRECTIONS = 256, 2000, 1000
 #: Short chromosomes and contigs are taken together, to make no more segments than this.
 MOST_SEGMENTS = 32
 #: The least median of markers' squared loadings, over their mean. Normal ones have 0.45.
@@ -78,8 +80,8 @@ class Markers:
             # Relatives make unlinked markers agree a little. Columns that agree closely are one
             # region, or measure one thing, so they count once, and the more so if most are such.
             z = self.kinship.thinned(FOR_DIRECTIONS).factor()
-            distinct = np.unique(np.arange(1.0, len(z) + 1) @ z, return_index=True)[1]
-            count = len(z) * own_shares(z[:, distinct]).mean() ** 1.5
+            distinct = len(np.unique(np.round(np.arange(1.0, len(z) + 1) @ z, 4)))
+            count = len(z) * own_shares(z, distinct).mean() ** 1.5
         return _cost(count, self.many)
 
     @cached_property
@@ -112,13 +114,13 @@ class Markers:
         squares = np.square(np.vstack([part.factor() @ directions.T for part in parts]))
         return np.asarray(np.median(squares, axis=0) > SPREAD * squares.mean(axis=0))
 
-    def show_relatedness(self, data: Regression, job: Job) -> bool:
+    def show_relatedness(self, data: Regression) -> bool:
         """Whether rows that are alike in one segment are alike in the others.
 
         Only then can one marker stand in for another that is not linked to it. What the base
         columns explain does not count.
         """
-        if np.count_nonzero(self.source.summarise(job).spread[self.columns]) < 4:
+        if np.count_nonzero(self.source.summary.spread[self.columns]) < 4:
             return False
         base = inverse_root(data.base @ data.base.T) @ data.base
         if _is_clear(_agreement_on_pairs(self._samples(FOR_PAIRS), base)):
@@ -126,11 +128,22 @@ class Markers:
         # Ancestry that is too faint for that test still matters if the response follows it.
         residuals = data.base_fit.score - data.base_fit.score @ base.T @ base
         known = np.vstack([base, residuals / (np.linalg.norm(residuals) + 1e-300)])
-        samples = self._samples(max(FOR_RESPONSE, len(residuals) // 2))
+        samples = self._samples(max(FOR_RESPONSE, len(residuals) // 2, len(self.columns) // 10))
         predictions = np.array([_from_others(sample, residuals) for sample in samples])
         predictions -= predictions @ known.T @ known
         squares = np.square(predictions)
         return _is_clear(predictions @ predictions.T / np.sqrt(squares @ squares.T + 1e-300))
+
+
+def may_be_inflated(gains: Floats, data: Regression) -> bool:
+    """Whether the markers' score tests run high enough for relatives to matter, loci apart."""
+    n, gains = len(data.y), gains[gains > 0]
+    noise = data.base_fit.noise * n / max(n - len(data.base), 1)
+    if not (len(gains) and noise):
+        return False
+    # Cut at 4, a chi-square has a mean of 0.9205, which grows by 0.7385 of its inflation.
+    inflation = 1 + (np.minimum(gains / noise, 4).mean() - 0.9205) / 0.7385
+    return bool(inflation + 2 / np.sqrt(len(gains)) > HARMLESS)
 
 
 def _is_clear(scores: Floats) -> bool:
@@ -187,12 +200,12 @@ def markers_of(data: Dataset, taken: frozenset[str], always: bool) -> Markers | 
         columns = np.setdiff1d(np.arange(len(panel.names)), special, assume_unique=True)
     if not len(columns) or (_cost(len(columns), MANY_GENOTYPES) > HIGHEST_COST and not always):
         return None
-    some = columns[evenly(len(columns), 50)]
+    some = columns[evenly(len(columns), 15)]
     if panel is None:
         sample = [values.as_numbers(data[names[at]].head(500)) for at in some.tolist()]
     else:
         sample = list(panel.source.take(some)[:, :500].astype(float))
-    many = int(np.median([_many(numbers[np.isfinite(numbers)]) for numbers in sample]))
+    many = median_low(_many(np.sort(numbers[np.isfinite(numbers)])) for numbers in sample)
     if _cost(len(columns), many) > HIGHEST_COST and not always:
         return None
     if panel is not None:
@@ -202,11 +215,11 @@ def markers_of(data: Dataset, taken: frozenset[str], always: bool) -> Markers | 
     return Markers(Matrix(table.T), columns, many)
 
 
-def _many(numbers: Floats) -> int:
+def _many(ordered: Floats) -> int:
     """Genotypes are mostly three values, in any units; or doses, from about 0 to about 2."""
-    if np.isin(numbers, (0, 1)).all():
+    if ((ordered == 0) | (ordered == 1)).all():
         return MANY_INDICATORS
-    counts = np.sort(np.unique(numbers, return_counts=True)[1])
-    low, high = np.quantile(numbers, [0.02, 0.98])
-    are_doses = -0.5 < low < 1.2 and 1.01 < high < 2.5
-    return MANY_GENOTYPES if are_doses or counts[-3:].sum() >= 0.75 * len(numbers) else MANY_OTHERS
+    if -0.5 < ordered[len(ordered) // 50] < 1.2 and 1.01 < ordered[-1 - len(ordered) // 50] < 2.5:
+        return MANY_GENOTYPES
+    counts = np.sort(np.unique(ordered, return_counts=True)[1])
+    return MANY_GENOTYPES if counts[-3:].sum() >= 0.75 * len(ordered) else MANY_OTHERS

@@ -7,7 +7,7 @@ import numpy as np
 
 from glmselect.arrays import Floats
 from glmselect.genetics.kinship import Kinship
-from glmselect.models.mixed.dependence import Shared
+from glmselect.models.mixed.dependence import KINSHIP, Shared
 from glmselect.models.mixed.groups import Grouping
 from glmselect.numerics.covariance import Covariance, RandomEffect, covariance_of
 from glmselect.numerics.irls import Regression, State
@@ -47,6 +47,10 @@ class Effects(NamedTuple):
             numbers = units.labels.astype(float)
             groupings = [grouping for grouping in groupings if not grouping.is_constant(numbers)]
         return cls([grouping.effect for grouping in groupings], units)
+
+    @property
+    def has_kinship(self) -> bool:
+        return bool(self.unheld) or any(effect.name == KINSHIP for effect in self.random)
 
     def and_then(self, more: Sequence[RandomEffect]) -> "Effects":
         return self._replace(random=[*self.random, *more])
