@@ -11,7 +11,6 @@ import glmselect as gs
 import relatives
 from glmselect.cli import main
 from glmselect.genetics import families
-from glmselect.models.mixed import dependence
 from kindred import SHAPES, Design, genotypes, on_chromosomes
 from problems import names
 from samples import shared
@@ -88,7 +87,7 @@ def test_a_kinship_that_is_not_held_as_a_matrix_gives_the_same_tests(markers, mo
     data = on_chromosomes(x)
     held, chosen = gs.scan(data, y).table["statistic"].to_numpy(), gs.select(data, y)
     error = chosen.table["std_error"][0]
-    monkeypatch.setattr(dependence, "MOST_HELD", 500)
+    monkeypatch.setattr("glmselect.models.mixed.relatives.MOST_HELD", 500)
     monkeypatch.setattr(families, "MOST_CLUSTERED", 500)
     passes, again = gs.scan(data, y).table["statistic"].to_numpy(), gs.select(data, y)
     assert np.corrcoef(held, passes)[0, 1] > 0.98

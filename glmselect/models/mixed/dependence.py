@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -13,48 +13,22 @@ from glmselect.candidates.columns import Columns
 from glmselect.candidates.scores import Scores, score_tests
 from glmselect.data.dataset import Dataset
 from glmselect.errors import InputError
-from glmselect.genetics.families import MOST_CLUSTERED, families_among, families_in
 from glmselect.job import Job
 from glmselect.models.mixed import groups
 from glmselect.models.mixed.given import given_kinship
 from glmselect.models.mixed.groups import Grouping
-from glmselect.models.mixed.markers import HIGHEST_COST, Markers, markers_of, may_be_inflated
+from glmselect.models.mixed.markers import HIGHEST_COST, Markers, markers_of
+from glmselect.models.mixed.relatedness import may_be_inflated, show_relatedness
+from glmselect.models.mixed.relatives import KINSHIP, Relatives, relatives_of
 from glmselect.models.null import NullModel
 from glmselect.models.outcome import Outcome
-from glmselect.numerics.covariance import Dense, Factored, RandomEffect
+from glmselect.numerics.covariance import Dense, RandomEffect
 from glmselect.numerics.irls import Regression
 from glmselect.numerics.linear import whiten
 
 #: Whether to allow for relatives, ancestry and repeated rows. "auto" leaves it to the data.
 Structure = bool | Literal["auto"]
 Tests = Callable[[], Scores]
-
-KINSHIP, FAMILIES, ANCESTRY = "kinship", "families", "ancestry"
-#: A kinship is held as a matrix up to this many rows, or as its markers up to this many of them.
-MOST_HELD = MOST_CLUSTERED
-MOST_HELD_CALLS = 30_000_000
-#: The leading directions of a kinship, which may matter far more than their share of it.
-DIRECTIONS, FOR_ANCESTRY = 10, 10_000
-#: One that is less than this many times the last of them may be a block of linked markers.
-BEYOND_LINKAGE = 1.3
-
-
-class Relatives(NamedTuple):
-    """The random effects that come of a kinship."""
-
-    effects: list[RandomEffect]
-    families: Grouping | None
-    #: The markers, unless the user gave the kinship.
-    markers: Markers | None = None
-
-    @property
-    def is_held(self) -> bool:
-        """Whether the kinship itself is among the effects. If not, it takes passes to multiply."""
-        return any(effect.name == KINSHIP for effect in self.effects)
-
-    @property
-    def cost(self) -> float:
-        return self.markers.cost if self.markers else 0.0
 
 
 class Shared(NamedTuple):
@@ -135,12 +109,12 @@ class Dependence:
         if markers is None or (markers.panel.equally_related and structure is not True):
             return Shared(groupings, None, False, notes)
         columns = self._as_candidates(markers)
-        columns.summarise(self.job)
-        if tests is None or columns is not self.candidates:
-            tests = partial(
-                score_tests, columns, null.score_vectors(data.base_fit, data.base), self.job
-            )
-        related = may_be_inflated(tests().gain, data) and markers.show_relatedness(data)
+        if tests and columns is self.candidates:
+            scores = tests()
+        else:
+            columns.summarise(self.job)
+            scores = score_tests(columns, null.score_vectors(data.base_fit, data.base), self.job)
+        related = may_be_inflated(scores.gain, data) and show_relatedness(markers, data)
         if not (related or structure is True):
             if markers.chromosomes is not None or markers.are_genotypes:
                 notes += ("No relatives or ancestry inflate the tests, so they need no allowance.",)
@@ -148,15 +122,16 @@ class Dependence:
         if structure is not True and markers.cost > HIGHEST_COST:
             return Shared(groupings, None, False, notes)
         if self._relatives is None:
-            self._relatives = _relatives_of(markers, groupings, self.job)
+            self._relatives = relatives_of(markers, groupings, self.job)
         return Shared(groupings, self._relatives, related, notes)
 
     def _as_candidates(self, markers: Markers) -> Columns:
         ours = self.candidates
-        is_same = ours and ours.panel is markers.panel and len(ours) == len(markers.columns)
-        if ours and is_same and np.array_equal(ours.panel_columns, markers.columns):
-            return ours
-        return markers.as_candidates
+        if ours is None or ours.panel is not markers.panel or len(ours) != len(markers.columns):
+            return markers.as_candidates
+        return (
+            ours if np.array_equal(ours.panel_columns, markers.columns) else markers.as_candidates
+        )
 
     @cached_property
     def _markers(self) -> Markers | None:
@@ -190,36 +165,3 @@ def _is_a_term(grouping: Grouping, data: Regression) -> bool:
             "cannot be in `groups` too."
         )
     return is_term
-
-
-def _relatives_of(markers: Markers, groupings: list[Grouping], job: Job) -> Relatives:
-    """Markers measure kinship with noise, which dilutes it. Families and ancestry have none.
-
-    So each has a variance of its own, which is zero if the kinship alone accounts for them.
-    """
-    kinship, n = markers.kinship, markers.source.n_rows
-    some = kinship.thinned(FOR_ANCESTRY)
-    count = max(min(DIRECTIONS, n // 4, len(kinship) // 4), 2)
-    sizes, directions = some.components(count, 2, job)
-    effects: list[RandomEffect] = []
-    if n <= MOST_HELD:
-        matrix = kinship.matrix(job)
-        labels = families_in(matrix)
-        # Centring took away the kinship that all rows share. No test needs it, but without it the
-        # intercept would seem known beyond these few families. The typical pair is unrelated.
-        matrix += max(-float(np.median(matrix[:: n // 200 + 1])), 0.0)
-        effects.append(Dense(KINSHIP, matrix))
-    else:
-        labels = families_among(kinship, directions, job)
-        if len(kinship) <= min(MOST_HELD, MOST_HELD_CALLS // n):
-            effects.append(Factored(KINSHIP, kinship.factor().astype(np.float64)))
-    families = Grouping(FAMILIES, labels)
-    if families.is_informative and not any(map(families.restates, groupings)):
-        effects.append(families.effect)
-    # Chance makes directions as large as Marchenko and Pastur's edge, and linkage larger still.
-    chance = max((1 + np.sqrt(n / len(some))) ** 2, BEYOND_LINKAGE * sizes[-1])
-    if (is_real := (sizes > chance) & markers.are_genome_wide(directions)).any():
-        weights = sizes[is_real] - chance
-        weights *= np.sqrt(n) / np.linalg.norm(weights)
-        effects.append(Factored(ANCESTRY, directions[is_real] * weights[:, None]))
-    return Relatives(effects, families if families.is_informative else None, markers)

@@ -7,10 +7,10 @@ import numpy as np
 from glmselect.arrays import Floats
 from glmselect.job import Job
 from glmselect.models.estimation import Estimation, MixedPart, RandomPart
-from glmselect.models.mixed.dependence import KINSHIP
 from glmselect.models.mixed.groups import COPIES, Grouping
 from glmselect.models.mixed.pilot import Pilot
 from glmselect.models.mixed.polygenic import add_kinship
+from glmselect.models.mixed.relatives import KINSHIP
 from glmselect.models.mixed.working import Effects, Working, named_ratios
 from glmselect.numerics import integration
 from glmselect.numerics.irls import State

@@ -27,10 +27,8 @@ def estimate_with_random_effects(
     if effects.units is not None:
         notes += (units_note(effects.units.name, effects.units.count),)
     if shared.relatives and (structure is True or _needs_kinship(null, shared, dependence)):
-        notes += shared.on_relatives
-        return marginal_estimates(
-            independent, effects.with_relatives(shared), dependence.job
-        ), notes
+        effects, notes = effects.with_relatives(shared), notes + shared.on_relatives
+        return marginal_estimates(independent, effects, dependence.job), notes
     if not (effects.random or effects.units):
         return independent, notes
     mixed = None

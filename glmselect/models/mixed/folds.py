@@ -6,8 +6,9 @@ from glmselect.arrays import Ints
 from glmselect.errors import listing
 from glmselect.genetics.families import families_in
 from glmselect.models.mixed.choosing import LOW_COST
-from glmselect.models.mixed.dependence import FAMILIES, Dependence, Structure
+from glmselect.models.mixed.dependence import Dependence, Structure
 from glmselect.models.mixed.groups import Grouping
+from glmselect.models.mixed.relatives import FAMILIES
 from glmselect.models.null import NullModel
 from glmselect.numerics.whitening import indicators
 

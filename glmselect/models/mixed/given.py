@@ -1,29 +1,21 @@
 """A kinship that the user gives: an array, a frame or a file, matched to the data's rows."""
 
-from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from glmselect.arrays import Floats, Ints
 from glmselect.data import values
-from glmselect.data.dataset import Dataset, as_matrix, as_text
-from glmselect.data.files import DataFile
+from glmselect.data.dataset import Dataset, as_text
+from glmselect.data.matrices import labelled_matrix
 from glmselect.errors import InputError, listing, refuse_repeats
-from glmselect.sources.sparse import is_sparse
 
 MOST_ROWS = 15_000
 #: A file rounds its numbers, so this share of the largest is no asymmetry.
 ROUNDING = 1e-4
 #: Rounding and missing calls leave eigenvalues below zero by up to this share of the mean diagonal.
 NEGATIVE = 0.05
-AS_A_SQUARE = "A kinship must be a whole square of text, as from PLINK's --make-rel square."
-
-
-class Labelled(NamedTuple):
-    matrix: Floats
-    ids: list[str] | None = None
 
 
 def given_kinship(kinship: Any, data: Dataset, rows: Ints) -> Floats:
@@ -33,7 +25,7 @@ def given_kinship(kinship: Any, data: Dataset, rows: Ints) -> Floats:
             f"`kinship` takes up to {MOST_ROWS:,} rows, and there are {len(rows):,}. Leave it "
             "out to have it made from the markers, or give the families as `groups`."
         )
-    matrix, ids = _labelled(kinship)
+    matrix, ids = labelled_matrix(kinship)
     if matrix.shape[0] != matrix.shape[1]:
         raise InputError(
             f"A kinship must be square, and this is {' x '.join(map(str, matrix.shape))}."
@@ -105,81 +97,13 @@ def _checked(matrix: Floats, names: list[str]) -> Floats:
         )
     matrix = (matrix + matrix.T) / (2 * size or 1.0)
     try:
-        np.linalg.cholesky(matrix + 1e-7 * size.astype(bool) * np.eye(len(matrix)))
+        np.linalg.cholesky(matrix + 1e-7 * np.eye(len(matrix)))
     except np.linalg.LinAlgError:
         sizes, turn = np.linalg.eigh(matrix)
-        if not size or sizes[0] < -NEGATIVE:
+        if sizes[0] < -NEGATIVE:
             raise InputError(
                 "The kinship is not positive semi-definite: its least eigenvalue is "
                 f"{sizes[0] * (size or 1):.3g}. It must be a covariance, and not a distance."
             ) from None
         matrix = (turn * np.maximum(sizes, 0)) @ turn.T
     return matrix
-
-
-def _labelled(kinship: Any) -> Labelled:
-    if isinstance(kinship, str | PathLike):
-        return _read(DataFile(kinship))
-    if not hasattr(kinship, "columns"):
-        dense = kinship.toarray() if is_sparse(kinship) else kinship
-        try:
-            return Labelled(as_matrix(dense))
-        except InputError:
-            raise InputError(
-                "`kinship` takes a square array of numbers, a frame or a file."
-            ) from None
-    across, down = [values.spell(name) for name in kinship.columns], None
-    if len(across) == len(kinship) + 1:  # the first column holds the IDs
-        first, *rest = kinship.columns
-        down, across = as_text(values.as_series(kinship[first], "id")).to_list(), across[1:]
-        kinship = kinship[rest]
-    elif not isinstance(kinship, pl.DataFrame) and list(kinship.index) != [*range(len(kinship))]:
-        down = [values.spell(name) for name in kinship.index]
-    return _in_one_order(_labelled(kinship.to_numpy()).matrix, across, down)
-
-
-def _in_one_order(matrix: Floats, across: list[str], down: list[str] | None) -> Labelled:
-    count = len(across)
-    if across in ([f"V{n + 1}" for n in range(count)], [f"column_{n}" for n in range(count)]):
-        is_numbered = down == [str(n + 1) for n in range(count)]  # as R and polars do unasked
-        return Labelled(matrix, None if is_numbered else down)
-    if down != across == [str(n) for n in range(count)] and set(down or ()) != set(across):
-        return Labelled(matrix, down or across)
-    if down is None or down == across or len(down) != len(across):
-        return Labelled(matrix, across)
-    if [f"X{id}" if id[:1].isdigit() else id for id in down] == across:  # as R renames columns
-        return Labelled(matrix, down)
-    if odd := sorted(set(across).symmetric_difference(down)):
-        raise InputError(f"The kinship's rows and columns have other IDs: {listing(odd, 4)}.")
-    place_of = {id: place for place, id in enumerate(across)}
-    return Labelled(matrix[:, [place_of[id] for id in down]], down)
-
-
-def _read(file: DataFile) -> Labelled:
-    """A table with IDs along its top, or bare numbers with any IDs in a file `<name>.id`."""
-    if file.suffix == ".npy":
-        with file.open() as stream:
-            return _labelled(np.load(stream, allow_pickle=False))
-    try:
-        grid = file.grid
-    except InputError as error:
-        raise InputError(f"{error} {AS_A_SQUARE}") from None
-    if grid.width == grid.height + 1:  # the IDs are down the side alone
-        ids = grid.part(columns=slice(1)).cells.to_list()
-        return Labelled(grid.part(columns=slice(1, None)).numbers(), ids)
-    if grid.height == grid.width and not np.isnan(grid.part(slice(1)).numbers()).any():
-        beside = file.beside(file.name + ".id")
-        if not beside.path.exists():
-            return Labelled(grid.numbers())
-        lines = [line.split() for line in beside.lines() if line.strip() and line[0] != "#"]
-        if len(lines) != grid.height:
-            raise InputError(f"{beside.name} has {len(lines):,} IDs for {grid.height:,} rows.")
-        return Labelled(grid.numbers(), [line[-1] for line in lines])
-    if grid.height not in (grid.width, grid.width + 1):
-        raise InputError(f"{file.name} has {grid.height:,} rows of {grid.width:,}. {AS_A_SQUARE}")
-    top, body = grid.row(0), grid.part(slice(1, None))
-    if grid.height > grid.width:
-        return _in_one_order(body.numbers(), top, None)
-    across = top[1:] if top[-1] else top[:-1]  # R leaves out the corner
-    down = body.part(columns=slice(1)).cells.to_list()
-    return _in_one_order(body.part(columns=slice(1, None)).numbers(), across, down)

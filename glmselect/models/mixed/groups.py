@@ -134,6 +134,8 @@ def repeated_ids(data: Dataset, taken: Collection[str]) -> Iterator[Grouping]:
     for name, column in columns.items():
         if name in taken or column.dtype.is_object() or column.dtype.is_nested():
             continue
+        if column.n_unique() == len(column):
+            continue
         grouping = Grouping(name, labels_of(column))
         note = f"{name} repeats, so its {grouping.count:,} values are groups of rows."
         yield replace(grouping, note=note)

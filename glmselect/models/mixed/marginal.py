@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from glmselect.arrays import Flags, Floats
 from glmselect.candidates.columns import Columns
 from glmselect.models.mixed.choosing import LOW_COST, Choice
-from glmselect.models.mixed.dependence import KINSHIP
 from glmselect.models.mixed.markers import Markers
 from glmselect.models.mixed.model import MixedModel
 from glmselect.models.mixed.pilot import Pilot, PilotSearch
 from glmselect.models.mixed.polygenic import Polygenic
+from glmselect.models.mixed.relatives import KINSHIP
 from glmselect.models.mixed.working import named_ratios
 from glmselect.models.null import NullModel
 from glmselect.numerics.whitening import Whitening, low_rank_step

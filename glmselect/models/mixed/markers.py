@@ -1,4 +1,4 @@
-"""The markers from which a kinship is made, and a quick test of whether they show any."""
+"""The markers from which a kinship is made, and how readily it is believed."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,8 +15,6 @@ from glmselect.data.dataset import Dataset
 from glmselect.genetics.kinship import Kinship, evenly
 from glmselect.genetics.linkage import own_shares
 from glmselect.genetics.panel import Matrix, Panel
-from glmselect.numerics.irls import Regression
-from glmselect.numerics.linear import inverse_root
 from glmselect.numerics.sizes import BATCH, spans
 from glmselect.sources.base import ColumnSource
 
@@ -27,12 +25,8 @@ MANY_GENOTYPES, MANY_INDICATORS, MANY_OTHERS = 50, 200, 1000
 HIGHEST_COST = 50.0
 #: One chromosome that is longer than this has markers that are not linked, however dense they are.
 LONGEST_REGION = {"bp": 2e7, "cM": 30.0}
-#: Tests that are inflated less than this keep their error rate.
-HARMLESS = 1.04
-#: Standard errors by which distant markers must agree on who is alike.
-CLEAR = 3.0
-#: The markers that are sampled for the tests of pairs and of the response, and for directions.
-FOR_PAIRS, FOR_RESPONSE, FOR_DIRECTIONS = 256, 2000, 1000
+#: The markers that are sampled, to judge their linkage and what a direction is made of.
+SAMPLED = 1000
 #: Short chromosomes and contigs are taken together, to make no more segments than this.
 MOST_SEGMENTS = 32
 #: The least median of markers' squared loadings, over their mean. Normal ones have 0.45.
@@ -79,7 +73,7 @@ class Markers:
         if genetic_map is None or np.ptp(genetic_map.positions) < LONGEST_REGION[genetic_map.unit]:
             # Relatives make unlinked markers agree a little. Columns that agree closely are one
             # region, or measure one thing, so they count once, and the more so if most are such.
-            z = self.kinship.thinned(FOR_DIRECTIONS).factor()
+            z = self.kinship.thinned(SAMPLED).factor()
             distinct = len(np.unique(np.round(np.arange(1.0, len(z) + 1) @ z, 4)))
             count = len(z) * own_shares(z, distinct).mean() ** 1.5
         return _cost(count, self.many)
@@ -102,83 +96,21 @@ class Markers:
         count = max(int(0.4 * len(places)), 1)
         return [places[:count], places[-count:]]
 
-    def _samples(self, count: int) -> list[Kinship]:
+    def samples(self, count: int) -> list[Kinship]:
         """About so many markers in all, as a kinship for each segment."""
         each = count // len(self.segments)
         return [self.kinship.part(places).thinned(each) for places in self.segments]
 
     def are_genome_wide(self, directions: Floats) -> Flags:
         """Whether most markers follow each direction, rather than a few that are linked."""
-        sample, directions = self.kinship.thinned(FOR_DIRECTIONS), directions.astype(np.float32)
+        sample, directions = self.kinship.thinned(SAMPLED), directions.astype(np.float32)
         parts = (sample.part(span) for span in spans(len(sample), self.source.n_rows, BATCH))
         squares = np.square(np.vstack([part.factor() @ directions.T for part in parts]))
         return np.asarray(np.median(squares, axis=0) > SPREAD * squares.mean(axis=0))
 
-    def show_relatedness(self, data: Regression) -> bool:
-        """Whether rows that are alike in one segment are alike in the others.
-
-        Only then can one marker stand in for another that is not linked to it. What the base
-        columns explain does not count.
-        """
-        if np.count_nonzero(self.source.summary.spread[self.columns]) < 4:
-            return False
-        base = inverse_root(data.base @ data.base.T) @ data.base
-        if _is_clear(_agreement_on_pairs(self._samples(FOR_PAIRS), base)):
-            return True
-        # Ancestry that is too faint for that test still matters if the response follows it.
-        residuals = data.base_fit.score - data.base_fit.score @ base.T @ base
-        known = np.vstack([base, residuals / (np.linalg.norm(residuals) + 1e-300)])
-        samples = self._samples(max(FOR_RESPONSE, len(residuals) // 2, len(self.columns) // 10))
-        predictions = np.array([_from_others(sample, residuals) for sample in samples])
-        predictions -= predictions @ known.T @ known
-        squares = np.square(predictions)
-        return _is_clear(predictions @ predictions.T / np.sqrt(squares @ squares.T + 1e-300))
-
-
-def may_be_inflated(gains: Floats, data: Regression) -> bool:
-    """Whether the markers' score tests run high enough for relatives to matter, loci apart."""
-    n, gains = len(data.y), gains[gains > 0]
-    noise = data.base_fit.noise * n / max(n - len(data.base), 1)
-    if not (len(gains) and noise):
-        return False
-    # Cut at 4, a chi-square has a mean of 0.9205, which grows by 0.7385 of its inflation.
-    inflation = 1 + (np.minimum(gains / noise, 4).mean() - 0.9205) / 0.7385
-    return bool(inflation + 2 / np.sqrt(len(gains)) > HARMLESS)
-
-
-def _is_clear(scores: Floats) -> bool:
-    """Given a z for each two segments. A few pairs may be linked after all, so none counts much."""
-    scores = scores[np.triu_indices(len(scores), 1)]
-    most = max(CLEAR, 1.5 * CLEAR / np.sqrt(len(scores)))
-    return bool(np.clip(scores, -most, most).sum() > CLEAR * np.sqrt(len(scores)))
-
 
 def _cost(count: float, many: int) -> float:
     return (many / count) ** 4
-
-
-def _agreement_on_pairs(samples: list[Kinship], base: Floats) -> Floats:
-    """The products of kinships off their diagonals, over their standard errors by chance."""
-    z, base = np.vstack([sample.factor() for sample in samples]), base.astype(np.float32)
-    z -= z @ base.T @ base
-    sizes, n = [len(sample) for sample in samples], z.shape[1]
-    starts = np.cumsum(sizes) - sizes
-    wholes = np.add.reduceat(np.add.reduceat(np.square(z @ z.T, dtype=float), starts), starts, 1)
-    diagonals = np.array([np.einsum("ij,ij->j", part, part) for part in np.split(z, starts[1:])])
-    of_diagonals = np.float64(diagonals) @ diagonals.T
-    own = np.maximum((wholes - of_diagonals).diagonal(), 1e-6 * n)
-    return (wholes - of_diagonals * n / (n - len(base))) * n / np.sqrt(2 * np.outer(own, own))
-
-
-def _from_others(kinship: Kinship, residuals: Floats) -> Floats:
-    """Each row's sum of the other rows' residuals, weighted by its kinship with them."""
-    source = kinship.source
-    laid_out = source.to_layout(residuals[None] / max(np.abs(residuals).max(), 1e-300))[0]
-    total = np.zeros(len(laid_out))
-    for span in spans(len(kinship), len(laid_out), BATCH // 8, least=16):
-        z = source.in_layout(kinship.markers[span], kinship.scales[span])
-        total += z @ laid_out @ z - np.einsum("ij,ij->j", z, z) * laid_out
-    return source.from_layout(total[None])[0]
 
 
 def markers_of(data: Dataset, taken: frozenset[str], always: bool) -> Markers | None:

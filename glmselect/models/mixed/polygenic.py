@@ -14,8 +14,8 @@ import numpy as np
 from glmselect.arrays import Floats
 from glmselect.genetics.kinship import Kinship, evenly
 from glmselect.job import Job
-from glmselect.models.mixed.dependence import KINSHIP
 from glmselect.models.mixed.pilot import Pilot
+from glmselect.models.mixed.relatives import KINSHIP
 from glmselect.models.mixed.working import named_ratios
 from glmselect.numerics.covariance import Covariance
 from glmselect.numerics.linear import inverse_root

@@ -7,8 +7,9 @@ import numpy as np
 
 from glmselect.arrays import Floats
 from glmselect.genetics.kinship import Kinship
-from glmselect.models.mixed.dependence import KINSHIP, Shared
+from glmselect.models.mixed.dependence import Shared
 from glmselect.models.mixed.groups import Grouping
+from glmselect.models.mixed.relatives import KINSHIP
 from glmselect.numerics.covariance import Covariance, RandomEffect, covariance_of
 from glmselect.numerics.irls import Regression, State
 from glmselect.numerics.reml import LinearMixedFit, reml
