@@ -105,6 +105,25 @@ def test_few_groups_get_the_t_test_of_their_means():
     )
 
 
+def test_scan_and_infer_give_few_groups_the_t_test_too():
+    table = visits(people=8, size=30).select(
+        "id", "between", "within", y=pl.col("y") + 3 * pl.col("between")
+    )
+    wanted = np.log(gs.fit(table, "y ~ between + within").table["p_value"][1])
+    assert wanted < -5
+    for verb in (gs.scan, gs.infer):
+        assert np.log(verb(table, "y").table["p_value"][0]) == pytest.approx(wanted, rel=0.15)
+
+
+def test_noise_is_seldom_selected_among_few_groups():
+    found = 0
+    for seed in range(60):
+        rng, id = np.random.default_rng(seed), np.arange(160) // 20
+        x, y = rng.normal(size=(8, 3))[id], rng.normal(size=8)[id] + rng.normal(size=160)
+        found += bool(gs.select(x, y, groups=id).terms)
+    assert found <= 6
+
+
 def test_the_intercepts_error_allows_for_a_shared_environment():
     table = visits()
     means = table.group_by("id").mean()["y"]

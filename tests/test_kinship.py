@@ -8,6 +8,7 @@ import scipy.sparse
 from scipy import optimize
 
 import glmselect as gs
+import kindred
 import relatives
 from glmselect.cli import main
 from glmselect.genetics import families
@@ -165,6 +166,15 @@ def test_a_paths_criterion_finds_the_cause_among_populations():
     x, y, _ = sibs(300, 0.5, seed=1, shape="populations")
     y += 2 * (np.arange(400) < 200)
     assert names(gs.shrink(x, y, penalty="mbic", min_ratio=0.2)) == ["x0"]
+
+
+@pytest.mark.parametrize("seed", [0, 8, 24, 52])
+def test_rare_variants_do_not_explain_a_rare_diseases_families_away(seed):
+    rng = np.random.default_rng(seed)
+    x, group = genotypes(rng, "small families", 1000, 150)
+    x = np.c_[x, kindred.sibs(rng, np.full(1000, 0.008), 150, 4)][:, rng.permutation(2000)]
+    y = 1.2 * rng.normal(size=150)[group] + rng.normal(size=600) > 2.5
+    assert len(hits(gs.scan(x, y, structure=False))) > len(hits(gs.scan(x, y))) == 0
 
 
 def test_unrelated_people_need_no_kinship_but_faint_ancestry_does():

@@ -68,7 +68,8 @@ def _read(file: DataFile) -> Labelled:
         grid = file.grid
     except InputError as error:
         raise InputError(f"{error} {AS_A_SQUARE}") from None
-    if grid.width == grid.height + 1:  # the IDs are down the side alone
+    has_header = np.isnan(grid.part(slice(1), slice(1, None)).numbers()).any()
+    if grid.width == grid.height + 1 and not has_header:  # the IDs are down the side alone
         ids = grid.part(columns=slice(1)).cells.to_list()
         return Labelled(grid.part(columns=slice(1, None)).numbers(), ids)
     if grid.height == grid.width and not np.isnan(grid.part(slice(1)).numbers()).any():
@@ -80,7 +81,7 @@ def _read(file: DataFile) -> Labelled:
             raise InputError(f"{beside.name} has {len(lines):,} IDs for {grid.height:,} rows.")
         return Labelled(grid.numbers(), [line[-1] for line in lines])
     if grid.height not in (grid.width, grid.width + 1):
-        raise InputError(f"{file.name} has {grid.height:,} rows of {grid.width:,}. {AS_A_SQUARE}")
+        raise InputError(f"{file.name} is {grid.height:,} x {grid.width:,} cells. {AS_A_SQUARE}")
     top, body = grid.row(0), grid.part(slice(1, None))
     if grid.height > grid.width:
         return _in_one_order(body.numbers(), top, None)

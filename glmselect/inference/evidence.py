@@ -123,7 +123,9 @@ class Evidence:
             shares = np.square(rows, dtype=np.float64)
             variance = np.maximum(pooled * shares.sum(axis=1), shares @ squares)
             variance += np.square(rows @ columns[strong].T) @ shortfalls
-            return np.sqrt(variance), np.full(len(rows), np.inf if exact else df)
+            return np.sqrt(variance), np.minimum(
+                null.degrees_of_freedom(rows), np.inf if exact else df
+            )
 
         return Pilot(coef, columns, residuals / unit, errors, null.effective_rows(columns))
 

@@ -107,6 +107,10 @@ class NullModel:
         """Each row's predicted random effects, on the scale of the link."""
         return None
 
+    def degrees_of_freedom(self, columns: Floats) -> Floats:
+        """What estimating the random effects leaves to the test of each decorrelated column."""
+        return np.full(len(columns), np.inf)
+
     def effective_rows(self, columns: Floats) -> float:
         """How many independent rows these decorrelated columns are worth."""
         return columns.shape[1]

@@ -52,7 +52,7 @@ def pose(
     roles = cast(Roles, {k: v for k, v in question.items() if k in Roles.__annotations__})
     groups = group_columns(data, question.get("groups"))
     outcome = read_outcome(data, response, [*(data[name] for name in names), *groups], **roles)
-    taken = {*outcome.taken, *names, *group_names(groups)}
+    taken = {*outcome.taken, *names, *group_names(data, groups)}
     excluded = {*column_names(data, question.get("exclude"), "exclude")}
     in_model = taken | {*categorical, *named_identifiers(data, question.get("candidates"))}
     if data.panel is None:  # in a plain table, what is excluded may be anything

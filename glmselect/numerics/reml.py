@@ -65,6 +65,8 @@ class LinearMixedFit:
 
     def degrees_of_freedom(self, contrasts: Floats) -> Floats:
         """Satterthwaite's, for each row's product with the coefficients."""
+        if not len(contrasts):
+            return np.empty(0)
         used = np.append(True, self.ratios > 0)
         along = contrasts @ self.root.T
         weights = along @ self.explaining

@@ -9,8 +9,9 @@ from glmselect.arrays import Floats, Ints
 from glmselect.candidates.columns import Columns
 from glmselect.candidates.pairs import leading_pairs
 from glmselect.candidates.store import TermStore
-from glmselect.contracts.statistic import Statistic
+from glmselect.contracts.statistic import Fits, Statistic
 from glmselect.job import Job
+from glmselect.models.null import NullModel
 from glmselect.models.problem import Problem
 from glmselect.models.safeguards import Structure, safeguarded_parts
 from glmselect.numerics.linear import whiten
@@ -53,10 +54,22 @@ def test_models(selector: Selector, models: Sequence[Model]) -> Tests:
         store = problem.null.term_store(TermStore(problem.candidates))
         fits = Fitter(regression, store, Job()).fit(models[span])
         last = len(regression.base) + (fits.indices >= 0).sum(axis=1) - 1
-        return np.array([measure.of(fits), fits.coef[np.arange(len(last)), last]])
+        statistics = _with_few_groups(problem.null, fits, measure.of(fits))
+        return np.array([statistics, fits.coef[np.arange(len(last)), last]])
 
     chunks = list(spans(len(models), len(regression.y), CACHE, least=8))
     return Tests(*np.hstack([np.empty((2, 0)), *problem.job.in_threads(chunk, chunks, "Testing")]))
+
+
+def _with_few_groups(null: NullModel, fits: Fits, statistics: Floats) -> Floats:
+    """Where a variance rests on few groups, the chi-square that has the t test's p-value."""
+    if fits.indices.size == 0:
+        return statistics
+    df = null.degrees_of_freedom(fits.design.columns(fits.indices[:, 0]))
+    n, few = len(null.outcome.y) / null.inflation, np.isfinite(df)
+    squared_t = n * np.expm1(np.minimum(statistics[few] / n, 50))
+    statistics[few] = np.minimum((df[few] - 0.5) * np.log1p(squared_t / df[few]), statistics[few])
+    return statistics
 
 
 def _work(problem: Problem, count: int) -> int:

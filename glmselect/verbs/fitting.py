@@ -97,7 +97,7 @@ def fit(
         "trials": trials,
     }
     grouped = group_columns(table, groups)
-    left_out += [name for name in group_names(grouped) if name in table.traits]
+    left_out += group_names(table, grouped)
     design: ModelDesign
     if isinstance(response, str) and "~" in response and response not in table.traits:
         if covariates is not None:
@@ -118,7 +118,7 @@ def fit(
     if len(columns) + intercept > min(len(outcome.y), MAX_COLUMNS):
         raise _too_wide(len(columns) + intercept, len(outcome.y))
     null = NullModel.of(outcome, columns, intercept)
-    taken = {*outcome.taken, *design.variables, *group_names(grouped)}
+    taken = {*outcome.taken, *design.variables, *group_names(table, grouped)}
     dependence = Dependence.of(table, outcome, grouped, kinship, taken, None, Job(None, None))
     estimation, on_rows = estimate_with_random_effects(null, dependence, structure, dispersion != 1)
     notes = (*table.remarks, *outcome.notes, *on_rows)

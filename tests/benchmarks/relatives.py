@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 from kindred import KINDS, SHAPES, VERBS, Design
 
 #: For each count of markers, the null runs of each kind of trait. Half as many have a cause.
-RUNS = {50: 100, 500: 72, 5000: 40, 50_000: 12}
+RUNS = {50: 100, 500: 72, 5000: 40, 50_000: 20}
 
 
 def run(shape, markers, kind):

@@ -114,9 +114,11 @@ class Dependence:
         else:
             columns.summarise(self.job)
             scores = score_tests(columns, null.score_vectors(data.base_fit, data.base), self.job)
-        related = may_be_inflated(scores.gain, data) and show_relatedness(markers, data)
+        related = may_be_inflated(scores.gain, data) and show_relatedness(
+            markers, data, self._copies
+        )
         if not (related or structure is True):
-            if markers.chromosomes is not None or markers.are_genotypes:
+            if markers.are_genotypes and not groupings:
                 notes += ("No relatives or ancestry inflate the tests, so they need no allowance.",)
             return Shared(groupings, None, False, notes)
         if structure is not True and markers.cost > HIGHEST_COST:
@@ -138,14 +140,14 @@ class Dependence:
         return markers_of(self.outcome.data, self.taken, always=False)
 
     @cached_property
+    def _copies(self) -> Grouping | None:
+        compared = self._as_candidates(self._markers) if self._markers else self.candidates
+        return groups.copied_rows(compared) if compared else None
+
+    @cached_property
     def _groupings(self) -> list[Grouping]:
         """Those that are named, and any that the data shows."""
-        data, markers, candidates = self.outcome.data, self._markers, self.candidates
-        found = [*groups.repeated_ids(data, self.taken)]
-        if markers is not None:
-            candidates = self._as_candidates(markers)
-        if candidates is not None:
-            found += groups.copied_rows(candidates)
+        found = [*groups.repeated_ids(self.outcome.data, self.taken), *filter(None, [self._copies])]
         groupings = list(self.named)
         for grouping in found:
             if grouping.has_many_repeats and not any(map(grouping.restates, groupings)):

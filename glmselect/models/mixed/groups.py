@@ -97,9 +97,12 @@ def group_columns(data: Dataset, groups: Any) -> list[pl.Series]:
     return columns
 
 
-def group_names(columns: list[pl.Series]) -> list[str]:
-    """The names of the columns that make these groupings."""
-    return [name for column in columns for name in {column.name, *column.name.split(":")}]
+def group_names(data: Dataset, columns: list[pl.Series]) -> list[str]:
+    """The data's own columns that make these groupings."""
+    names = [name for column in columns for name in {column.name, *column.name.split(":")}]
+    return [
+        name for name in names if name in data.traits or (data.panel and name in data.panel.index)
+    ]
 
 
 def _nested(data: Dataset, name: str) -> pl.Series:
@@ -141,31 +144,30 @@ def repeated_ids(data: Dataset, taken: Collection[str]) -> Iterator[Grouping]:
         yield replace(grouping, note=note)
 
 
-def copied_rows(compared: Columns) -> Iterator[Grouping]:
+def copied_rows(compared: Columns) -> Grouping | None:
     """The rows that agree in all these columns, if neither chance nor filling is the cause."""
     n, columns = compared.n_rows, evenly(compared.widths.sum(), MOST_COMPARED)
     hashes = []
     for half in (slice(len(columns) // 2), slice(len(columns) // 2, len(columns))):
         if (of_half := _hashes(compared, columns[half], _keys()[half])) is None:
-            return
+            return None
         hashes.append(of_half)
     # Linked markers often agree by chance, but on one half of them at a time.
     first, second, both = map(_equal_pairs, (*hashes, hashes[0] + hashes[1]))
     if both <= max(min(first, second) / 2, 8 * first * second / (n * (n - 1))):
-        return
+        return None
     _, firsts, labels = np.unique(hashes[0] + hashes[1], return_index=True, return_inverse=True)
     if not Grouping(COPIES, labels).has_many_repeats:
-        return
+        return None
     if np.median(compared.filled_share[np.bincount(labels)[labels] > 1]) > 0.5:
-        return
+        return None
     centred = compared.centred(columns)
     counts = (np.unique(column, return_counts=True)[1] for column in centred[:, firsts])
     chances = np.array([count @ count for count in counts]) / len(firsts) ** 2
-    if both > 1000 * n**2 * np.prod(chances ** own_shares(centred, len(firsts))):
-        note = (
-            f"The {n:,} rows are copies of {len(firsts):,} different ones, which are their groups."
-        )
-        yield Grouping(COPIES, labels, note)
+    if both < 1000 * n**2 * np.prod(chances ** own_shares(centred, len(firsts))):
+        return None
+    note = f"The {n:,} rows are copies of {len(firsts):,} different ones, which are their groups."
+    return Grouping(COPIES, labels, note)
 
 
 def _equal_pairs(hashes: Hashes) -> int:

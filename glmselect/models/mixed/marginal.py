@@ -11,7 +11,7 @@ from glmselect.candidates.columns import Columns
 from glmselect.models.mixed.choosing import LOW_COST, Choice
 from glmselect.models.mixed.markers import Markers
 from glmselect.models.mixed.model import MixedModel
-from glmselect.models.mixed.pilot import Pilot, PilotSearch
+from glmselect.models.mixed.pilot import LINKED, Pilot, PilotSearch
 from glmselect.models.mixed.polygenic import Polygenic
 from glmselect.models.mixed.relatives import KINSHIP
 from glmselect.models.mixed.working import named_ratios
@@ -23,8 +23,6 @@ from glmselect.numerics.whitening import Whitening, low_rank_step
 ENOUGH_MARKERS = 1000
 #: Past this share, nothing is gained by leaving a chromosome out.
 NEARLY_ALL = 0.9
-#: The squared correlation from which a candidate stands for a strong one.
-LINKED = 0.25
 #: A locus is major if it holds this share of the variance.
 MAJOR = 0.02
 LEFT_OUT = "Each chromosome was left out of the kinship while its markers were tested."

@@ -16,7 +16,7 @@ from glmselect.genetics.kinship import evenly
 from glmselect.job import Job
 from glmselect.models.estimation import Estimation
 from glmselect.models.mixed.estimates import marginal_estimates
-from glmselect.models.mixed.pilot import Pilot
+from glmselect.models.mixed.pilot import LINKED, Pilot
 from glmselect.models.mixed.polygenic import StandIn
 from glmselect.models.mixed.working import Effects, working_weights
 from glmselect.models.null import NullModel
@@ -27,6 +27,8 @@ from glmselect.numerics.whitening import Whitening
 
 #: Candidates that are whitened, to learn what that does to a typical one.
 TYPICAL = 16
+#: Past this many degrees of freedom, a t test matters only for what is significant anyway.
+FEW_GROUPS = 120
 MEDIAN_CHI_SQUARE = 0.455
 
 
@@ -45,6 +47,9 @@ class MixedModel(NullModel):
     #: The factor by which the whitened response's own noise understates a candidate's.
     excess: float = 1.0
     predicted: Floats
+    #: The whitened columns beside which the variances were estimated, and their degrees of freedom.
+    held: Floats
+    held_df: Floats
     n_jobs: int | None = 1
     #: What must be done to Pearson's residuals before they are whitened, if anything.
     adjust: Callable[[Floats], Floats] | None = field(default=None)
@@ -73,6 +78,8 @@ class MixedModel(NullModel):
             independent=null,
             effects=working.effects,
             ratios=pilot.fit.ratios,
+            held=whitening.apply(pilot.columns) if len(pilot.df) else pilot.columns,
+            held_df=np.where(pilot.df < FEW_GROUPS, pilot.df, np.inf),
             predicted=working.unstandardise(pilot.fit.covariance.times(score) - score),
             whitening=whitening,
             whitened=Regression(least_squares, y, ones, 0 * ones, base, notes=data.notes),
@@ -112,6 +119,16 @@ class MixedModel(NullModel):
 
     def decorrelate(self, rows: Floats) -> Floats:
         return self.whitening.decorrelate(rows)
+
+    def degrees_of_freedom(self, columns: Floats) -> Floats:
+        """Other columns' effects are in the variances, which makes their tests cautious enough."""
+        if not len(self.held_df):
+            return super().degrees_of_freedom(columns)
+        base = self.whitened.base
+        held, columns = (z - z @ base.T @ base / base.shape[1] for z in (self.held, columns))
+        squares = np.outer(np.square(held).sum(axis=1), np.square(columns).sum(axis=1))
+        shares = np.square(held @ columns.T) / (squares + 1e-300)
+        return np.where(shares.max(axis=0) > LINKED, self.held_df[shares.argmax(axis=0)], np.inf)
 
     def effective_rows(self, columns: Floats) -> float:
         """From the median correlation, which linkage among a few does not change."""

@@ -1,13 +1,17 @@
 """Quick tests of whether markers show relatives or ancestry, so that the unrelated need not pay."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from glmselect.arrays import Floats
 from glmselect.genetics.kinship import Kinship
+from glmselect.models.mixed.groups import Grouping
 from glmselect.models.mixed.markers import Markers
 from glmselect.numerics.irls import Regression
 from glmselect.numerics.linear import inverse_root
 from glmselect.numerics.sizes import BATCH, spans
+from glmselect.numerics.whitening import indicators
 
 #: Tests that are inflated less than this keep their error rate.
 HARMLESS = 1.04
@@ -28,19 +32,24 @@ def may_be_inflated(gains: Floats, data: Regression) -> bool:
     return bool(inflation + 2 / np.sqrt(len(gains)) > HARMLESS)
 
 
-def show_relatedness(markers: Markers, data: Regression) -> bool:
+def show_relatedness(markers: Markers, data: Regression, copies: Grouping | None) -> bool:
     """Whether rows that are alike in one segment are alike in the others.
 
     Only then can one marker stand in for another that is not linked to it. What the base
-    columns explain does not count.
+    columns explain does not count, and nor do copies, which have a random effect of their own.
     """
+    base, score = data.base, data.base_fit.score
+    if copies is not None:
+        firsts = np.unique(copies.labels, return_index=True)[1]
+        markers = replace(markers, panel=markers.panel.subset(firsts))
+        base, score = base[:, firsts], indicators(copies.labels) @ score
     if np.count_nonzero(markers.source.summary.spread[markers.columns]) < 4:
         return False
-    base = inverse_root(data.base @ data.base.T) @ data.base
+    base = inverse_root(base @ base.T) @ base
     if _is_clear(_agreement_on_pairs(markers.samples(FOR_PAIRS), base)):
         return True
     # Ancestry that is too faint for that test still matters if the response follows it.
-    residuals = data.base_fit.score - data.base_fit.score @ base.T @ base
+    residuals = score - score @ base.T @ base
     known = np.vstack([base, residuals / (np.linalg.norm(residuals) + 1e-300)])
     samples = markers.samples(max(FOR_RESPONSE, len(residuals) // 2, len(markers.columns) // 10))
     predictions = np.array([_from_others(sample, residuals) for sample in samples])
@@ -66,7 +75,7 @@ def _agreement_on_pairs(samples: list[Kinship], base: Floats) -> Floats:
     diagonals = np.array([np.einsum("ij,ij->j", part, part) for part in np.split(z, starts[1:])])
     of_diagonals = np.float64(diagonals) @ diagonals.T
     own = np.maximum((wholes - of_diagonals).diagonal(), 1e-6 * n)
-    return (wholes - of_diagonals * n / (n - len(base))) * n / np.sqrt(2 * np.outer(own, own))
+    return (wholes - of_diagonals * n / max(n - len(base), 1)) * n / np.sqrt(2 * np.outer(own, own))
 
 
 def _from_others(kinship: Kinship, residuals: Floats) -> Floats:

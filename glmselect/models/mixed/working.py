@@ -67,7 +67,7 @@ class Working:
     """Rows are multiplied by the roots of their weights, so that their noise is even."""
 
     def __init__(self, data: Regression, state: State, effects: Effects) -> None:
-        self.effects, weight = effects, working_weights(data, state)
+        self.data, self.effects, weight = data, effects, working_weights(data, state)
         self.root, self.mean_weight = np.sqrt(weight), float(weight.mean())
         self.averaging = None if effects.units is None else Averaging(effects.units.labels)
         self.count = len(weight) if effects.units is None else effects.units.count
