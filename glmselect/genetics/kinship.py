@@ -11,7 +11,7 @@ from glmselect.numerics.sizes import BATCH, spans
 from glmselect.sources.base import ColumnSource
 
 #: More markers than this add little to a kinship.
-MOST_MARKERS = 50_000
+MOST_MARKERS = 250_000
 SPARE = 20  # further directions, which make the wanted ones converge
 BLOCKS_IN_A_TASK = 32
 STAGE = "Measuring relatedness"

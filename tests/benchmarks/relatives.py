@@ -40,4 +40,7 @@ if __name__ == "__main__":
     for shape, markers in product(SHAPES, RUNS):
         print_row(f"{shape}, {markers:,}", [results[shape, markers, kind] for kind in KINDS])
     for label in (*RUNS, *KINDS):
-        print_row(f"All, {label}", [found for cell, found in results.items() if label in cell])
+        print_row(
+            f"All, {label:,}" if label in RUNS else f"All, {label}",
+            [found for cell, found in results.items() if label in cell],
+        )
