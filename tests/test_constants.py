@@ -143,7 +143,7 @@ def inflation_with_few_markers():
 
 
 def false_terms_near_separation():
-    return len(gs.select(relatives.mice().subset(np.arange(1814) % 2 == 0), "albino").terms)
+    return len(gs.select(relatives.mice(), "albino").terms)
 
 
 def noise_selected_when_extremes_are_typed():

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 import statsmodels.api as sm
@@ -83,7 +84,9 @@ def test_crossed_groups_are_statsmodels():
     y = x + rng.normal(size=12)[a] + 0.6 * rng.normal(size=9)[b] + rng.normal(size=200)
     table = pl.DataFrame({"y": y, "x": x, "a": a, "b": b, "all": np.ones(200)})
     parts = {"a": "0 + C(a)", "b": "0 + C(b)"}
-    model = sm.MixedLM.from_formula("y ~ x", table.to_pandas(), "0", parts, groups="all")
+    model = sm.MixedLM.from_formula(
+        "y ~ x", pd.DataFrame(table.to_dict()), "0", parts, groups="all"
+    )
     theirs = model.fit(method="bfgs", gtol=1e-9)
     for groups in (["a", "b"], [table["a"], table["b"]], table["a", "b"]):
         ours = gs.fit(table, "y ~ x", groups=groups)

@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse
-from scipy import optimize
+from scipy import optimize, stats
 
 import glmselect as gs
 import kindred
@@ -122,8 +122,10 @@ def test_markers_in_any_form_give_a_kinship(effect, tmp_path):
     ("markers", "kind"), [(50, "count"), (200, "binary"), (1100, "continuous")]
 )
 def test_no_count_of_markers_gives_false_loci_or_loses_the_cause(shape, markers, kind):
+    """The rates are measured in benchmarks.relatives. This is their bound, at p = 0.01."""
     design, verbs = Design(shape, markers, kind, mapped=markers > 100), ("select", "scan")
-    assert np.sum([design.null(seed, verbs) for seed in range(6)], axis=0).max() <= 1
+    false = np.sum([design.null(seed, verbs) for seed in range(6)], axis=0)
+    assert false.max() <= stats.binom.ppf(0.99, 6, 0.08)
     found, by_oracle, _ = np.sum([design.twin(seed, verbs) for seed in range(6)], axis=0).T
     assert (found >= by_oracle - 3).all()
 
@@ -259,7 +261,7 @@ def test_a_kinship_is_matched_by_id_in_every_form(labelled, tmp_path, capsys):
     unnamed = pd.DataFrame(frame.to_numpy(), range(1, 61), [f"V{n}" for n in range(1, 61)])
     unnamed.to_csv(tmp_path / "unnamed-in-r.csv")
     files = [path for path in tmp_path.iterdir() if path.suffix != ".id"]
-    frames = [backwards, frame.iloc[::-1], pl.from_pandas(backwards.reset_index())]
+    frames = [backwards, frame.iloc[::-1], pl.read_csv(tmp_path / "corner.csv")]
     for kinship in (*files, *frames, pl.DataFrame(frame.to_numpy()), scipy.sparse.csr_array(frame)):
         assert gs.fit(table, "y ~ x", kinship=kinship).coef == pytest.approx(wanted.coef, 1e-4)
     assert gs.fit(table[:50], "y ~ x", kinship=frame).n == 50

@@ -22,7 +22,7 @@ def drawn(figure):
 def test_every_kind_of_plot_draws(name):
     result = RESULTS[name]()
     for kind in KINDS[type(result)]:
-        if kind == "roc" and name in ("counts", "cox", "zero-inflated"):
+        if kind == "roc" and name in ("counts", "cox", "zero-inflated", "groups"):
             with pytest.raises(gs.InputError, match="binary"):
                 result.plot(kind)
         else:
