@@ -36,6 +36,9 @@ class Family(Component, ABC):
     has_scale: ClassVar[bool] = False
     #: What exp(coefficient) is called, such as "hazard_ratio". By default the link decides.
     ratio: ClassVar[str | None] = None
+    #: Whether a row's score fades as it moves far from the fit. The likelihood may then have
+    #: several maxima, and the host uses `plain_residuals` to find the others.
+    redescending: ClassVar[bool] = False
 
     @abstractmethod
     def link(self, mean: Floats) -> Floats:
@@ -75,6 +78,14 @@ class Family(Component, ABC):
     def deviances(self, y: Floats, eta: Floats) -> Floats:
         """Each row's deviance in one fit."""
         return -2 * self.evaluate(y, eta[None])[0][0]
+
+    def plain_residuals(self, y: Floats, eta: Floats) -> Floats:
+        """How far eta would have to move to fit each row. A `redescending` family needs it."""
+        return self.link(y) - eta
+
+    def wild_rows(self, y: Floats, eta: Floats) -> Flags:
+        """The rows that one fit takes for errors, and all but ignores."""
+        return np.zeros(len(y), bool)
 
     def for_data(self, y: Floats, weights: Floats) -> "Family":
         """The family to fit with. One that is not `rowwise` keeps the prior weights here."""

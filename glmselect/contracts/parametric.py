@@ -22,6 +22,8 @@ class Parameter(NamedTuple):
     start: float | Floats
     low: float = -np.inf
     high: float = np.inf
+    #: Whether a limit is an ordinary value for it, of which users need not be told.
+    may_rest: bool = False
 
 
 @dataclass(frozen=True)

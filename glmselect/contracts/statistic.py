@@ -4,12 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol, cast
 
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
 from glmselect.contracts.component import Component
+from glmselect.contracts.family import Family
 from glmselect.numerics.irls import Design, Regression
 
 
@@ -83,6 +84,10 @@ class Statistic(Component, ABC):
     #: equal a textbook's formula sets this to False, and `structure=True` still overrules that.
     allows_for_structure: ClassVar[bool] = True
 
+    def family(self, models: Models) -> Family:
+        """The family under which to test, estimate and predict: by default, that of `models`."""
+        return cast(Family, models.regression.family)
+
     def regression(self, data: Regression) -> Regression:
         """The regression whose fits this statistic judges: by default, the data's own."""
         return data
@@ -90,3 +95,7 @@ class Statistic(Component, ABC):
     @abstractmethod
     def measure(self, models: Models) -> Measure:
         """How to judge the models of that regression. The base model must get 0."""
+
+    def of_wide_term(self, statistic: Floats, df: Floats, data: Regression) -> Floats:
+        """A scan's statistics, made ready for the chi-square with each term's `df`."""
+        return statistic

@@ -50,6 +50,7 @@ class Cross(Panel):
     reciprocal: Flags | None = None
 
     centred = True
+    holds_calls = True
     filling = "from flanking markers"
 
     def __post_init__(self) -> None:

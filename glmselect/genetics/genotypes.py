@@ -27,6 +27,8 @@ class Genotypes(Panel):
     alleles: pl.DataFrame | None = None
     tabular: bool = False
 
+    holds_calls = True
+
     def __post_init__(self) -> None:
         self.n_rows = self.packed.n_rows
 

@@ -31,6 +31,8 @@ class Panel(ABC):
     positional: bool = False
     #: Whether these are just columns of a wide table, so that its other columns are candidates too.
     tabular: bool = False
+    #: Whether the values are genotype calls, which a study may have made in chosen rows alone.
+    holds_calls: bool = False
 
     @property
     @abstractmethod

@@ -25,6 +25,8 @@ from glmselect.terms import Model, without
 
 T = TypeVar("T")
 R = TypeVar("R")
+#: A term that misses its cost by less than this may pay once others have entered.
+NEARLY = 2.0
 
 
 @dataclass(frozen=True)
@@ -67,16 +69,29 @@ class Evidence:
     def _objective(self) -> Objective:
         return self._selector.objective(_Strong())
 
-    def _strong(self) -> Model:
-        """The terms that the lasso finds, less those that then turn out to be weak."""
+    def _promising(self) -> Model:
+        """The terms that the lasso finds. A wild row could hide them from it, but not from steps."""
+        if self.problem.null.data.redescending:
+            return self._by_steps()
         problem, columns, job = self.problem, self.problem.candidates.columns, self._job
         factors = np.full(columns.widths.sum(), np.inf)
         factors[self.chosen] = 1.0
         path = PathProblem(problem.for_paths(), registry().resolve(Shrinkage, None), factors, job)
         top, room = path.largest(), min(max(problem.space.n // 10, 3), 60)
         solved = path.solve(top * np.geomspace(1, 0.01, 48), top, room)
-        owner, objective = columns.owners, self._objective
-        model: Model = tuple(np.unique(owner[solved.columns[solved.coef[-1] != 0]]).tolist())
+        return tuple(np.unique(columns.owners[solved.columns[solved.coef[-1] != 0]]).tolist())
+
+    def _by_steps(self) -> Model:
+        objective, model = self._objective, Model()
+        while larger := objective.additions(model, below=objective.criterion(model) + NEARLY):
+            model = larger[0]
+            if objective.criterion(model) > NEARLY:
+                break
+        return model
+
+    def _strong(self) -> Model:
+        """The promising terms, less those that then turn out to be weak."""
+        objective, model = self._objective, self._promising()
         best: Model = ()
         while model:
             if objective.allows(model) and objective.criterion(model) < objective.criterion(best):

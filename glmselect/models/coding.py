@@ -10,6 +10,7 @@ from glmselect.arrays import Floats, Ints, first_true
 from glmselect.contracts.family import Family
 from glmselect.data import values
 from glmselect.errors import InputError, listing, refuse_repeats, unknown
+from glmselect.models.counts import is_like_a_count
 from glmselect.models.response import Response, default_family
 
 # Where a label plainly says which side it is on, the alphabet does not get to decide.
@@ -60,7 +61,12 @@ class Column:
 
 
 def code_response(
-    series: pl.Series, rows: Ints, family: Family | None, event: object, levels: Any
+    series: pl.Series,
+    rows: Ints,
+    family: Family | None,
+    event: object,
+    levels: Any,
+    has_offset: bool = False,
 ) -> Coded:
     """A response of one column. Without a family, its values decide."""
     column, notes = Column(series, rows), []
@@ -68,7 +74,7 @@ def code_response(
     if count == 1:
         column.refuse_constant()
     if family is None:
-        role, reason = _role(column, count)
+        role, reason = _role(column, count, has_offset)
         family = default_family(role)
         notes.append(f"{column.name} {reason}, so the family is {family}.")
     if family.binary or (count == 2 and not column.numeric and not family.ordered):
@@ -100,13 +106,15 @@ def code_columns(parts: Sequence[pl.Series], rows: Ints, family: Family, event: 
     return Coded(Response(columns[0].name, family, status=status), y, notes)
 
 
-def _role(column: Column, count: int) -> tuple[str, str]:
+def _role(column: Column, count: int, has_offset: bool) -> tuple[str, str]:
     if count == 2:
         return "binary", "has two values"
     y = column.numbers
-    if ((y >= 0) & (y == np.floor(y))).all():
+    if not ((y >= 0) & (y == np.floor(y))).all():
+        return "continuous", "is neither binary nor a count"
+    if has_offset or is_like_a_count(y):
         return "count", "holds whole numbers, none negative"
-    return "continuous", "is neither binary nor a count"
+    return "continuous", "holds whole numbers, but they spread like a measurement"
 
 
 def _accepted(columns: list[Column], family: Family) -> Floats:

@@ -99,7 +99,8 @@ def read_outcome(
     if family and len(parts) > 1:
         coded = code_columns(parts, rows, family, event)
     else:
-        coded = code_response(parts[0], rows, family, event, roles.get("levels"))
+        levels = roles.get("levels")
+        coded = code_response(parts[0], rows, family, event, levels, "offset" in vectors)
     _check_weights(coded.response.family, coded.y, weights[rows])
     offset = given["offset"]
     return Outcome(

@@ -19,7 +19,7 @@ class OwnParameters(NamedTuple):
 
     def reported(self, family: ParametricFamily, quantile: float) -> Floats:
         """Estimates, errors and the two ends of intervals, on the scale that users see."""
-        names, _, low, high = zip(*self.declared)
+        names, _, low, high, _ = zip(*self.declared)
 
         def report(values: Floats) -> Floats:
             named = dict(zip(names, np.clip(values, low, high).tolist()))

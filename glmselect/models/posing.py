@@ -76,7 +76,8 @@ def pose(
         )
         tested, share = candidates.columns.panel_columns, candidates.columns.filled_share
         covariates, on_covariates = choose_covariates(outcome.data, names, categorical, tested)
-        null = NullModel.of(outcome, covariates.filled(), True, share if share.any() else None)
+        has_untyped = candidates.columns.panel.holds_calls and len(tested) and share.any()
+        null = NullModel.of(outcome, covariates.filled(), True, share if has_untyped else None)
     except RowError as error:
         raise error.among(outcome.rows.tolist()) from None
     if len(null.basis.columns) + 1 >= len(outcome.y):

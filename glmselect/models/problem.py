@@ -55,11 +55,12 @@ class Problem:
         return replace(self, remarks=(*self.remarks, *remarks))
 
     def for_paths(self) -> "Problem":
-        """A path takes rows to be independent, so any random effects become its offset."""
+        """A path has the declared family and independent rows. Random effects become its offset."""
         outcome, shared = self.outcome, self.null.shared_effects
-        if shared is None:
+        if shared is None and outcome.response.declared is None:
             return self
-        outcome = replace(outcome, offset=outcome.offset + shared)
+        offset = outcome.offset if shared is None else outcome.offset + shared
+        outcome = replace(outcome, offset=offset, response=outcome.response.as_declared())
         return self.with_null(NullModel.of(outcome, self.null.covariates))
 
     def of_effects(self, effects: Flags) -> "Problem":

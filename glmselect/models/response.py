@@ -1,6 +1,6 @@
 """What is modelled: the response's name, its family and its labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,8 @@ class Response:
     labels: tuple[Any, ...] = ()
     #: For a censored time, what marks an event, as in "status = 2".
     status: str = ""
+    #: The family that was named or assumed, if a statistic has put another in its place.
+    declared: Family | None = None
 
     @property
     def levels(self) -> tuple[str, ...]:
@@ -36,6 +38,9 @@ class Response:
         if any(isinstance(label, str) for label in self.labels):
             return np.arange(1.0, len(self.labels) + 1)
         return np.array(self.labels, float)
+
+    def as_declared(self) -> "Response":
+        return replace(self, family=self.declared or self.family, declared=None)
 
     def encode(self, series: pl.Series) -> Floats:
         if self.levels:
@@ -82,7 +87,7 @@ class Response:
             return f"{self.name} ({self.family}, {' < '.join(self.levels)})"
         if self.labels:
             return f"{self.name} ({self.family}, event = {self.levels[1]})"
-        return f"{self.name} ({self.family})"
+        return f"{self.name} ({self.family.name if self.declared else self.family})"
 
 
 def as_family(family: Any) -> Family:

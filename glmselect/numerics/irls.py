@@ -7,7 +7,7 @@ and a compiled loop does the rest.
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -24,6 +24,8 @@ SEARCH_TOLERANCE = 1e-4
 FINAL_TOLERANCE = 1e-13
 #: A fit whose convergence is plainly quadratic may stop here, as its next step is then as good.
 QUADRATIC_TOLERANCE = 1e-5
+#: A second start is tried if it moves some row by this many median residuals.
+FAR = 3.0
 ROWS = 288  # at a time in X'WX: they stay in cache, where a power of two would collide
 FAMILY_CHUNK = 8192  # rows at a time, so that the family's temporaries stay in cache
 
@@ -201,11 +203,15 @@ class Regression:
 
     def _grams(self, expansion: Expansion, design: Design, columns: Ints) -> Floats:
         """Each model's information under a coupled likelihood."""
+        x = self._columns(design, columns)
+        return self._information_times(expansion, x) @ x.mT
+
+    def _columns(self, design: Design, columns: Ints) -> Floats:
         x = np.empty((len(columns), len(self.base) + columns.shape[1], len(self.y)))
         x[:, : len(self.base)] = self.base
         if columns.size:
             x[:, len(self.base) :] = design.columns(columns)
-        return self._information_times(expansion, x) @ x.mT
+        return x
 
     def fit(
         self,
@@ -220,6 +226,56 @@ class Regression:
         A start that fits worse than `fallback` is replaced by it. Returns the coefficients, the
         log-likelihoods and whether each fit converged.
         """
+        coef, loglik, converged = self._climb(design, columns, coef, tolerance, fallback)
+        if not self.redescending:
+            return coef, loglik, converged
+        far, starts = self._second_starts(design, columns, coef)
+        if len(far):
+            again = self._climb(design, columns[far], starts, tolerance, None)
+            better = again[2] & ~(again[1] <= loglik[far] + SEARCH_TOLERANCE)
+            for first, second in zip((coef, loglik, converged), again):
+                first[far[better]] = second[better]
+        return coef, loglik, converged
+
+    @cached_property
+    def redescending(self) -> bool:
+        return bool(getattr(self.family, "redescending", False))
+
+    @cached_property
+    def per_unit_of_eta(self) -> float:
+        """A robust likelihood bends within a few units of noise, and a GLM's within those of eta."""
+        return float(np.sqrt(self.base_fit.weight.mean())) if self.redescending else 1.0
+
+    def _plain_residuals(self, eta: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.nan_to_num(cast(Any, self.family).plain_residuals(self.y, eta))
+
+    def _second_starts(self, design: Design, columns: Ints, coef: Floats) -> tuple[Ints, Floats]:
+        """The models that least squares would move far, and where to: another maximum may be near.
+
+        A rare variant's carriers, say, are either all outliers or all explained.
+        """
+        residuals = self._plain_residuals(self.predictors(design, columns, coef))
+        x = self._columns(design, columns)
+        x[:, len(self.base) :][columns < 0] = 0.0
+        steps = np.linalg.pinv(x @ x.mT, hermitian=True) @ (x @ residuals[:, :, None])
+        moves = np.ptp((steps.mT @ x)[:, 0], axis=1)
+        far = np.flatnonzero(moves > FAR * np.median(np.abs(residuals), axis=1))
+        return far, coef[far] + steps[far, :, 0]
+
+    def by_ranks(self, state: State) -> State:
+        """The fit with normal scores of its residuals, for screens that far rows must still move."""
+        from scipy.special import ndtri
+        from scipy.stats import rankdata
+
+        n, weight = len(self.y), state.weight.mean()
+        scores = ndtri((rankdata(self._plain_residuals(state.eta[None])[0]) - 0.5) / n)
+        scores -= self.base @ scores @ self.base / n
+        return state._replace(score=scores * np.sqrt(weight), weight=np.full(n, weight))
+
+    def _climb(
+        self, design: Design, columns: Ints, coef: Floats, tolerance: float, fallback: State | None
+    ) -> tuple[Floats, Floats, Flags]:
         count, size = coef.shape
         step, loglik = np.zeros((count, size)), np.full(count, -np.inf)
         active, room = np.arange(count), np.empty((4, count, len(self.y)))
@@ -234,6 +290,8 @@ class Regression:
         workspace: tuple[Any, ...] = (coef, step, loglik, *limits, *_scratch(size, len(self.y)))
         coupled, grams = self.family.coupled, NO_GRAMS
         warm_starts: dict[int, Floats] = {}
+        if fallback is not None and fallback.warm_start is not None:
+            warm_starts = dict.fromkeys(range(count), fallback.warm_start[0])
         with np.errstate(all="ignore"):
             for _ in range(MAX_ITERATIONS):
                 kernels.predictors(*model, self.offset, coef, active, eta)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glmselect.arrays import Flags, Floats
+from glmselect.arrays import Flags, Floats, Ints
+from glmselect.numerics.jit import kernel
 from glmselect.numerics.likelihood import STEP, Expansion, RowTerms, eta_steps
 
 MAX_ITERATIONS = 100
@@ -35,6 +36,14 @@ class Derivatives(NamedTuple):
     gradient: Floats
     #: Models x parameters x parameters: minus their second derivatives, summed likewise.
     information: Floats
+
+    @classmethod
+    def empty(cls, models: int, rows: int, parameters: int) -> "Derivatives":
+        """Arrays for a compiled loop to fill."""
+        loglik, score, weight, curvature = np.empty((4, models, rows))
+        cross, gradient = np.empty((models, parameters, rows)), np.empty((models, parameters))
+        information = np.empty((models, parameters, parameters))
+        return cls(loglik, score, weight, curvature, cross, gradient, information)
 
 
 class Maximum(NamedTuple):
@@ -73,27 +82,20 @@ def maximise(
     """Newton's method with step halving, from `start` (models x parameters) within `limits`."""
     count, size = start.shape
     values, unit = np.clip(start, *limits), weights.mean()
-    step, best, promised = np.zeros((count, size)), np.full(count, -np.inf), np.zeros(count)
-    covariance, active = np.zeros((count, size, size)), np.arange(count)
+    step, best = np.zeros((count, size)), np.full(count, -np.inf)
+    covariance, promised, active = np.zeros((count, size, size)), np.zeros(count), np.arange(count)
     at = now = derivatives(eta, values)
+    state = (values, step, best, promised, covariance, limits, TOLERANCE * unit)
     for _ in range(MAX_ITERATIONS):
-        total, before = now.loglik @ weights, best[active]
-        worse = np.isfinite(before) & ~(total >= before - 1e-12 * np.abs(before))
-        back, onward = active[worse], active[~worse]
-        step[back] /= 2
-        values[back] -= step[back]
-        best[onward] = total[~worse]
-        step[onward], covariance[onward], promised[onward] = _newton_step(
-            values[onward], now.gradient[~worse], now.information[~worse], limits
-        )
-        values[onward] = np.clip(values[onward] + step[onward], *limits)
-        promising = np.isfinite(best[active]) & (promised[active] > TOLERANCE * unit)
-        active = active[promising & (np.abs(step[active]).max(axis=1) > 1e-14)]
+        active = _advance(active, now.loglik @ weights, now.gradient, now.information, *state)
         if not len(active):
             break
         now = derivatives(eta[active], values[active])
-        for whole, part in zip(at, now):
-            whole[active] = part
+        if len(active) == count:
+            at = now
+        else:
+            for whole, part in zip(at, now):
+                whole[active] = part
     last_gain = np.einsum("mi,mi->m", at.gradient, step) / 2
     at = at._replace(
         loglik=at.loglik + last_gain[:, None] / weights.sum(),
@@ -104,25 +106,82 @@ def maximise(
     return Maximum(values, covariance, runaway, at)
 
 
+@kernel
+def _advance(
+    active: Ints,
+    totals: Floats,
+    gradients: Floats,
+    informations: Floats,
+    values: Floats,
+    steps: Floats,
+    best: Floats,
+    promised: Floats,
+    inverses: Floats,
+    limits: Floats,
+    tolerance: float,
+) -> Ints:
+    """Step on, or halve a step that made things worse. Returns the models that must go on."""
+    goes_on = np.zeros(len(active), np.bool_)
+    for slot, model in enumerate(active):
+        value, step, before = values[model], steps[model], best[model]
+        worse = np.isfinite(before) and not totals[slot] >= before - 1e-12 * abs(before)
+        if not worse:
+            best[model] = totals[slot]
+            promised[model] = _newton_step(
+                value, gradients[slot], informations[slot], limits, step, inverses[model]
+            )
+        longest = 0.0
+        for i in range(len(step)):
+            if worse:
+                step[i] /= 2
+                value[i] -= step[i]
+            else:
+                value[i] = min(max(value[i] + step[i], limits[0, i]), limits[1, i])
+            longest = max(longest, abs(step[i]))
+        promising = np.isfinite(best[model]) and promised[model] > tolerance
+        goes_on[slot] = promising and longest > 1e-14
+    return active[goes_on]
+
+
+@kernel
 def _newton_step(
-    values: Floats, gradient: Floats, information: Floats, limits: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """The step, the inverse information, and the deviance that a whole step would gain."""
-    low, high = limits
-    at_low, at_high = values <= low, values >= high
-    free = ~((at_low & (gradient <= 0)) | (at_high & (gradient >= 0)))
-    scales = free / np.sqrt(np.maximum(np.abs(np.einsum("mii->mi", information)), 1e-150))
-    scales = scales[:, :, None] * scales[:, None]
-    sizes, directions = np.linalg.eigh(np.nan_to_num(information * scales))
-    # Taking each eigenvalue's size keeps the step uphill where the likelihood is not concave.
-    inverse = directions / np.maximum(np.abs(sizes), 1e-10)[:, None] @ directions.mT * scales
-    step = np.einsum("mij,mj->mi", inverse, gradient)
-    promised = np.einsum("mi,mi->m", step, gradient)
-    step[(at_low & (step < 0)) | (at_high & (step > 0))] = 0.0
-    # A step goes just past a limit, where it is clipped, and no further than a few units.
-    room = np.minimum(np.where(step < 0, values - low, high - values) + 1e-15, 2 + np.abs(values))
-    share = np.min(room / np.maximum(np.abs(step), 1e-300), axis=1, initial=1.0)
-    return step * share[:, None], inverse, promised
+    value: Floats,
+    gradient: Floats,
+    information: Floats,
+    limits: Floats,
+    step: Floats,
+    inverse: Floats,
+) -> float:
+    """Fill in the step and the inverse information. Returns what a whole step would gain."""
+    size, low, high = len(value), limits[0], limits[1]
+    scales, scaled = np.zeros(size), np.zeros((size, size))
+    for i in range(size):
+        held = (value[i] <= low[i] and gradient[i] <= 0) or (value[i] >= high[i] and gradient[i] >= 0)
+        if not held:
+            scales[i] = 1 / np.sqrt(max(abs(information[i, i]), 1e-150))
+        for j in range(i + 1):
+            entry = information[i, j] * scales[i] * scales[j]
+            scaled[i, j] = scaled[j, i] = entry if np.isfinite(entry) else 0.0
+    sizes, directions = np.linalg.eigh(scaled)
+    promised, share = 0.0, 1.0
+    for i in range(size):
+        step[i] = 0.0
+        for j in range(size):
+            entry = 0.0
+            # Each eigenvalue's size keeps the step uphill where the likelihood is not concave.
+            for k in range(size):
+                entry += directions[i, k] * directions[j, k] / max(abs(sizes[k]), 1e-10)
+            inverse[i, j] = entry * scales[i] * scales[j]
+            step[i] += inverse[i, j] * gradient[j]
+        promised += step[i] * gradient[i]
+        if (value[i] <= low[i] and step[i] < 0) or (value[i] >= high[i] and step[i] > 0):
+            step[i] = 0.0
+        # A step goes just past a limit, where it is clipped, and no further than a few units.
+        to_limit = value[i] - low[i] if step[i] < 0 else high[i] - value[i]
+        share = min(share, min(to_limit + 1e-15, 2 + abs(value[i])) / max(abs(step[i]), 1e-300))
+    for i in range(size):
+        step[i] *= share
+    return promised
 
 
 def differentiate(

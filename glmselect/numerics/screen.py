@@ -103,6 +103,8 @@ class Screen:
         gains, self._variance = score_gains(self._score, products[0], self._explained, ALIASED)
         #: Each block's expected gain, and -1 if it adds nothing to the model.
         self.gains = np.where(self._variance < np.inf, gains, -1.0)
+        #: Each block's gain by another test, which sees a maximum that the scores do not lead to.
+        self.rival_gains: Floats | None = None
         self._wide = []
         if wide:
             self.gains = np.maximum.reduceat(self.gains, starts)

@@ -52,8 +52,9 @@ def remarks_on(estimation: Estimation, names: list[str], scale: Scale) -> list[s
             "as far as the link can take it. These are the maximum-likelihood estimates, but "
             "their errors and intervals are only rough."
         )
-    for (name, value), at_limit in zip(estimation.parameters.items(), estimation.own.on_boundary):
-        if at_limit:
+    own = zip(estimation.parameters.items(), estimation.own.declared, estimation.own.on_boundary)
+    for (name, value), declared, at_limit in own:
+        if at_limit and not declared.may_rest:
             remarks.append(
                 f"The parameter {name} is on its boundary ({value:.3g}), so it has no error, and "
                 "a simpler family fits as well."

@@ -40,9 +40,9 @@ class Selection(Predictive):
 
     @classmethod
     def of(cls, report: Report, **settings: Any) -> "Selection":
-        run = report.run
+        run, response = report.run, report.run.problem.outcome.response
         components = {
-            "family": run.problem.outcome.response.family,
+            "family": response.as_declared().family,
             "statistic": run.statistic,
             "penalty": run.objective.penalty,
             "search": run.search,

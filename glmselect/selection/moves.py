@@ -10,7 +10,7 @@ from glmselect.numerics.irls import SEARCH_TOLERANCE
 from glmselect.numerics.screen import Screen
 from glmselect.selection.criteria import Criteria
 from glmselect.selection.limits import Limits
-from glmselect.selection.shortlist import MOST_EXCESS, Wanted, excess_ratio, fit_shortlist
+from glmselect.selection.shortlist import MOST_EXCESS, RIVAL_EXCESS, Wanted, excess_ratio, fit_shortlist
 from glmselect.selection.working_set import WorkingSet
 from glmselect.terms import Model, with_terms, without
 
@@ -70,6 +70,8 @@ class Moves:
         screen = self._screen(model)
         gains, parents = screen.gains, None
         upper_bounds = gains * self._excess(screen)
+        if screen.rival_gains is not None:
+            upper_bounds = np.maximum(upper_bounds, screen.rival_gains * RIVAL_EXCESS)
         if self._limits.hierarchy:
             parents = self._candidates.missing_parents(self._store.terms, model)
             of_parents = self._gains_of_mains(gains)[parents].sum(axis=0)
@@ -155,7 +157,8 @@ class Moves:
     def _excess(self, screen: Screen) -> Floats | float:
         if self._least_squares:
             return 1 + 1e-7  # rounding
-        ratio = excess_ratio(screen.shifts(self._store.largest))
+        shifts = screen.shifts(self._store.largest)
+        ratio = excess_ratio(shifts * self._working_set.regression.per_unit_of_eta)
         if self._working_set.regression.family.coupled:
             ratio = np.minimum(ratio + PARAMETER_GAIN / np.maximum(screen.gains, TIE), MOST_EXCESS)
         return ratio

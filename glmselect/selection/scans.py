@@ -8,6 +8,7 @@ import numpy as np
 from glmselect.arrays import Floats, Ints
 from glmselect.candidates.columns import Columns
 from glmselect.candidates.pairs import leading_pairs
+from glmselect.candidates.scores import block_tests, score_tests
 from glmselect.candidates.store import TermStore
 from glmselect.contracts.statistic import Fits, Statistic
 from glmselect.job import Job
@@ -17,8 +18,10 @@ from glmselect.models.safeguards import Structure, safeguarded_parts
 from glmselect.numerics.linear import whiten
 from glmselect.numerics.sizes import CACHE, spans
 from glmselect.selection.fitter import Fitter
+from glmselect.selection.noise import with_noise_model
 from glmselect.selection.selector import Selector
 from glmselect.selection.shortlist import excess_ratio
+from glmselect.selection.working_set import WorkingSet
 from glmselect.terms import Model
 
 #: With no more variables, or pairs, times rows than these, every one is fitted exactly.
@@ -88,7 +91,9 @@ def test_variables(
     firsts = _first_effects(problem.candidates.columns)
     df, tests = np.zeros(len(firsts), np.int64), Tests(*np.zeros((2, len(firsts))))
     notes: tuple[str, ...] = ()
-    fitted, on_own_scale = 0, True
+    fitted, on_own_scale, pilot = 0, True, WorkingSet(problem)
+    pilot.hurried = True
+    problem = with_noise_model(pilot, statistic)
     for part, (effects, _, beside_major) in safeguarded_parts(problem, statistic, structure):
         is_exact = _work(part, len(firsts)) <= FEW_VARIABLES if exact is None else exact
         places = effects[firsts]
@@ -120,7 +125,14 @@ def _test_part(selector: Selector, exact: bool) -> tuple[Ints, Tests, int]:
     else:
         tests, wanted = _score_tests(selector, starts, df)
     tests.statistic[wanted], tests.estimate[wanted] = _fit_variables(selector, wanted)
+    tests = _for_widths(selector, tests, df)
     return df, tests, len(wanted)
+
+
+def _for_widths(selector: Selector, tests: Tests, df: Ints) -> Tests:
+    regression = selector.problem.null.regression
+    statistic = selector.statistic.of_wide_term(tests.statistic, df.clip(1), regression)
+    return tests._replace(statistic=statistic)
 
 
 def _fit_variables(selector: Selector, places: Ints) -> Tests:
@@ -151,9 +163,16 @@ def _score_tests(selector: Selector, starts: Ints, df: Ints) -> tuple[Tests, Int
     steps = problem.marginal.step
     statistics = selector.gains.measure.from_drop(problem.marginal_gains(starts))
     upper_bounds = statistics
-    if not problem.null.regression.family.quadratic:
+    regression = problem.null.regression
+    if not regression.family.quadratic:
         # A genotype lies up to 2 from its mean, and a rare allele's step is long.
-        upper_bounds = statistics * excess_ratio(2 * np.maximum.reduceat(np.abs(steps), starts))
+        shifts = 2 * np.maximum.reduceat(np.abs(steps), starts) * regression.per_unit_of_eta
+        upper_bounds = statistics * excess_ratio(shifts)
+    if regression.redescending:
+        columns = problem.candidates.columns
+        at = problem.null.score_vectors(regression.by_ranks(regression.base_fit), regression.base)
+        by_ranks = block_tests(columns, at, score_tests(columns, at, problem.job), starts)
+        upper_bounds = np.maximum(upper_bounds, by_ranks)
     needed = _in_the_tail(df)
     # The first of a variable's columns need not be the one that holds its only degree of freedom.
     reduced = (df == 1) & (np.diff(starts, append=len(steps)) > 1)
@@ -174,4 +193,5 @@ def test_pairs(selector: Selector, top: int, hierarchy: bool) -> Scanned:
     if hierarchy:
         tests = tests._replace(statistic=tests.statistic - test_models(selector, parents).statistic)
     df = candidates.columns.layout(*candidates.split(terms))[0]
+    tests = _for_widths(selector, tests, df)
     return Scanned(terms, df, tests, problem.notes, problem.null.on_own_scale)

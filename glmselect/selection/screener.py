@@ -3,6 +3,7 @@
 import numpy as np
 
 from glmselect.arrays import Floats
+from glmselect.numerics.irls import State
 from glmselect.numerics.screen import Screen, WideBlocks, column_products
 from glmselect.numerics.sizes import CACHE
 from glmselect.selection.fitter import Fitter
@@ -28,7 +29,14 @@ class Screener:
 
     def _screen(self, model: Model) -> Screen:
         columns, state = self.fitter.state(model)
-        state = state.with_observed_weights()
+        regression = self.fitter.regression
+        if not regression.redescending:
+            return self._at_state(columns, state.with_observed_weights())
+        screen = self._at_state(columns, state)
+        screen.rival_gains = self._at_state(columns, regression.by_ranks(state)).gains
+        return screen
+
+    def _at_state(self, columns: Floats, state: State) -> Screen:
         weighted = columns * state.weight
         products = column_products(self._store.design, state.weight, state.score[None], weighted)
         gram, wide = weighted @ columns.T, self._squares(state.weight)

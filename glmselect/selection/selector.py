@@ -14,6 +14,7 @@ from glmselect.models.problem import Problem
 from glmselect.models.safeguards import Structure, safeguarded
 from glmselect.selection.criteria import Gains
 from glmselect.selection.limits import Limits
+from glmselect.selection.noise import with_noise_model
 from glmselect.selection.objective import Objective
 from glmselect.selection.permutations import null_maxima
 from glmselect.selection.working_set import WorkingSet
@@ -42,12 +43,19 @@ class Selector:
 
     @classmethod
     def of(cls, problem: Problem, statistic: Statistic, structure: Structure) -> "Selector":
-        return cls(safeguarded(problem, statistic, structure), statistic)
+        plain = WorkingSet(problem)
+        problem = safeguarded(with_noise_model(plain, statistic), statistic, structure)
+        if problem.null.regression is not plain.regression:
+            return cls(problem, statistic)
+        plain.problem = problem  # its fits and passes still hold
+        return cls(problem, statistic, plain)
 
-    def __init__(self, problem: Problem, statistic: Statistic) -> None:
+    def __init__(
+        self, problem: Problem, statistic: Statistic, working_set: WorkingSet | None = None
+    ) -> None:
         """The problem has its safeguards already."""
         self.problem, self.statistic = problem, statistic
-        self._working_set = WorkingSet(self.problem)
+        self._working_set = working_set or WorkingSet(self.problem)
         self.gains = Gains(statistic, self._working_set)
 
     def calibrate(self, penalty: Penalty, seed: int) -> Penalty:

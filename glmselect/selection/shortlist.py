@@ -20,6 +20,8 @@ LEAST_EXCESS = 0.05
 EXCESS = 0.3
 #: The most times its score test that a fit is taken to gain.
 MOST_EXCESS = 2.5
+#: The most times its test by ranks that a fit under a redescending family is taken to gain.
+RIVAL_EXCESS = 1.3
 AT_ONCE = 32
 
 

@@ -11,6 +11,7 @@ from glmselect.candidates.scores import NO_LEADERS, Leaders, block_tests, score_
 from glmselect.candidates.store import TermStore
 from glmselect.contracts.statistic import Fits
 from glmselect.models.problem import Problem
+from glmselect.numerics.irls import State
 from glmselect.numerics.screen import Screen
 from glmselect.selection.fitter import Fitter
 from glmselect.selection.screener import Screener, screener_for
@@ -60,6 +61,8 @@ class WorkingSet:
             screener = screener_for(Fitter(self.regression, store, problem.job))
         self._screener, self.fitter, self.store = screener, screener.fitter, screener.fitter.store
         self._filled = False
+        #: Whether to make do with the passes at the base model.
+        self.hurried = False
 
     @property
     def lacks_mains(self) -> bool:
@@ -78,7 +81,7 @@ class WorkingSet:
         if not self._filled:
             self._fill()
         screen = self._screener.at(model)
-        for outside in self._outside:
+        for outside in () if self.hurried and model else self._outside:
             inside = screen.gains[(self.store.terms >= self._candidates.count) == outside.pairs]
             if inside.max(initial=0.0) < outside.best_gain and model not in outside.passes:
                 self._pass(outside, model, whole=False)
@@ -119,18 +122,25 @@ class WorkingSet:
         problem, space = self.problem, self.problem.space
         columns, state = self.fitter.state(model)
         whole = whole or outside.pairs or not model or space.mains * space.n <= HUGE
-        at = problem.null.score_vectors(state, columns if whole else columns[:1])
-        if outside.pairs:
-            leaders = leading_pairs(
-                self._candidates, at.vectors[0], at.weights, self._keep, problem.job
-            )
-        else:
-            every = self._candidates.columns
-            scores = score_tests(every, at, problem.job) if model else problem.marginal
-            leaders = self._leading_mains(block_tests(every, at, scores, every.starts), state.noise)
+        columns = columns if whole else columns[:1]
+        leaders = self._leaders(outside, state, columns, None if model else problem)
         outside.passes[model] = whole
         outside.best_gain = min(outside.best_gain, leaders.threshold)
         self.store.add(np.sort(leaders.terms))
+        if self.regression.redescending:
+            by_ranks = self._leaders(outside, self.regression.by_ranks(state), columns, None)
+            self.store.add(np.sort(by_ranks.terms))
+
+    def _leaders(
+        self, outside: Outside, state: State, columns: Floats, at_null: Problem | None
+    ) -> Leaders:
+        """The best outsiders at a fit. At the null model's, the problem may have their tests."""
+        job, every = self.problem.job, self._candidates.columns
+        at = self.problem.null.score_vectors(state, columns)
+        if outside.pairs:
+            return leading_pairs(self._candidates, at.vectors[0], at.weights, self._keep, job)
+        scores = at_null.marginal if at_null else score_tests(every, at, job)
+        return self._leading_mains(block_tests(every, at, scores, every.starts), state.noise)
 
     def _leading_mains(self, gains: Floats, noise: float) -> Leaders:
         mains = self._candidates.mains

@@ -27,12 +27,12 @@ from glmselect_builtin.readers import plink, qtl2, rqtl, tables
 def glmselect_defaults() -> dict[str, str | tuple[str, ...]]:
     return {
         "statistic": "robust",
-        "penalty": "mbic",
+        "penalty": "guarded_mbic",
         "search": "deep",
         "shrinkage": "lasso",
         "inference": "lasso",
         # The penalties that are set side by side.
-        "comparison": ("mbic", "mbic2", "bic"),
+        "comparison": ("guarded_mbic", "mbic2", "bic"),
         # The family for each kind of response.
         "binary": "bernoulli",
         "proportion": "binomial",
@@ -59,6 +59,8 @@ def glmselect_families() -> list[type[Family]]:
         families.Ordinal,
         families.Cox,
         families.Statsmodels,
+        robust.RobustGaussian,
+        robust.RobustPoisson,
     ]
 
 
@@ -70,6 +72,7 @@ def glmselect_statistics() -> list[type[Statistic]]:
 @hookimpl
 def glmselect_penalties() -> list[type[Penalty]]:
     return [
+        penalties.GuardedMBIC,
         penalties.MBIC,
         penalties.BIC,
         penalties.AIC,

@@ -64,6 +64,26 @@ class MBIC(_Modified):
         return _Thresholds(mains, pairs).cost(size, space)
 
 
+@dataclass(frozen=True)
+class GuardedMBIC(_Modified):
+    """Like mbic, but with few rows no term costs less than Bonferroni's threshold."""
+
+    name = "guarded_mbic"
+
+    alpha: float = option(0.05, "How often noise may be selected, at most", above=0, below=1)
+
+    def cost(self, size: Size, space: Space) -> float:
+        share, least = self.alpha / 2 if space.pairs else self.alpha, log(space.n)
+        mains, pairs = (
+            max(least + _rarity(count, expected), bonferroni(share, count))
+            for count, expected in ((space.mains, self.mains), (space.pairs, self.pairs))
+        )
+        # Each column leaves one row fewer to judge the next by.
+        free = max(space.n - 2.5, 1.0)
+        crowding = free / max(free - (size.columns - 1) / 2, free / 4)
+        return _Thresholds(mains, pairs).cost(size, space) * crowding
+
+
 @lru_cache
 def bonferroni(alpha: float, tests: int) -> float:
     """The chi-square that any of so many tests of one degree of freedom passes this often."""

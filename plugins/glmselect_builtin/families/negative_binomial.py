@@ -5,7 +5,7 @@ Alpha is what is estimated, as Poisson counts then lie at a limit that one step 
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,16 +16,38 @@ from glmselect.plugin import (
     Parameter,
     ParametricFamily,
     RowTerms,
+    kernel,
     option,
 )
 from glmselect_builtin.families.exponential import Poisson
+
+T = TypeVar("T", float, Floats)
 
 #: Counts whose variance exceeds their mean by a smaller share are Poisson for any purpose.
 LEAST_EXCESS = 1e-6
 
 
 @dataclass(frozen=True)
-class NegativeBinomial(ParametricFamily, Poisson):
+class Overdispersed(ParametricFamily, Poisson):
+    """What the families that are built on the negative binomial share."""
+
+    def least_alpha(self, y: Floats) -> float:
+        return LEAST_EXCESS / max(y.mean(), 1.0)
+
+    @cached_property
+    def _fitted_counts(self) -> tuple[Floats, Ints]:
+        assert self.data is not None
+        return np.unique(self.data[0], return_inverse=True)
+
+    def distinct(self, y: Floats) -> tuple[Floats, Ints]:
+        """The gamma functions are slow, so they are worked out once for each distinct count."""
+        if self.data is not None and y is self.data[0]:
+            return self._fitted_counts
+        return np.unique(y, return_inverse=True)
+
+
+@dataclass(frozen=True)
+class NegativeBinomial(Overdispersed):
     """An overdispersed count, with a log link."""
 
     name = "negative_binomial"
@@ -44,7 +66,7 @@ class NegativeBinomial(ParametricFamily, Poisson):
             return []
         mean, weights = np.exp(eta), self.weights_of(y)
         by_moments = (np.square(y - mean) - y) @ weights / (np.square(mean) @ weights)
-        least = LEAST_EXCESS / max(y.mean(), 1.0)
+        least = self.least_alpha(y)
         return [Parameter("alpha", np.minimum(by_moments, 10.0), least, 1 / LEAST_EXCESS)]
 
     def report(self, parameters: dict[str, float]) -> dict[str, float]:
@@ -53,28 +75,17 @@ class NegativeBinomial(ParametricFamily, Poisson):
     def _alpha(self, parameters: Floats) -> Floats:
         return np.array([[1 / self.theta]]) if self.theta else parameters[0]
 
-    @cached_property
-    def _fitted_counts(self) -> tuple[Floats, Ints]:
-        assert self.data is not None
-        return np.unique(self.data[0], return_inverse=True)
-
-    def _distinct(self, y: Floats) -> tuple[Floats, Ints]:
-        """The gamma functions are slow, so they are worked out once for each distinct count."""
-        if self.data is not None and y is self.data[0]:
-            return self._fitted_counts
-        return np.unique(y, return_inverse=True)
-
     def evaluate_at(self, y: Floats, eta: Floats, parameters: Floats) -> RowTerms:
-        alpha, mean, (counts, places) = self._alpha(parameters), np.exp(eta), self._distinct(y)
+        alpha, mean, (counts, places) = self._alpha(parameters), np.exp(eta), self.distinct(y)
         excess = alpha * mean
         loglik = y * (eta + 1 - np.log(np.maximum(y, 1.0))) - (y + 1 / alpha) * np.log1p(excess)
-        loglik += _gamma_ratio(counts, alpha).take(places, axis=1)
+        loglik += gamma_ratios(counts, alpha)[0].take(places, axis=1)
         return loglik, (y - mean) / (1 + excess), mean / (1 + excess)
 
     def in_alpha(self, y: Floats, eta: Floats, alpha: Floats) -> tuple[Floats, Floats]:
         """Each row's first derivative in alpha, and minus its second."""
-        counts, places = self._distinct(y)
-        of_counts = _gamma_ratio_derivatives(counts, alpha)
+        counts, places = self.distinct(y)
+        of_counts = gamma_ratios(counts, alpha)[1:]
         of_means = _log_term_derivatives(y, np.exp(eta), alpha)
         first, second = (a.take(places, axis=1) - b for a, b in zip(of_counts, of_means))
         return first, -second
@@ -111,38 +122,48 @@ class NegativeBinomial(ParametricFamily, Poisson):
         return families.NegativeBinomial(alpha=1 / (self.theta or parameters["theta"]))
 
 
-def _log_term_derivatives(count: Floats, mean: Floats, alpha: Floats) -> tuple[Floats, Floats]:
+@kernel
+def _log_term_derivatives(count: T, mean: T, alpha: T) -> tuple[T, T]:
     """Two derivatives in alpha of (count + 1 / alpha) log(1 + alpha mean)."""
     theta, damped = 1 / alpha, mean / (1 + alpha * mean)
     gap = theta * (damped - theta * np.log1p(alpha * mean))
     return count * damped + gap, -(count + theta) * damped**2 - 2 * theta * gap
 
 
-def _gamma_ratio(y: Floats, alpha: Floats) -> Floats:
-    """log Gamma(y + theta) - log Gamma(theta) - y log theta, keeping its digits at large theta."""
-    theta = 1 / alpha
-    remainder = _stirling(y + theta, 0) - _stirling(theta, 0)
-    return (y + theta - 0.5) * np.log1p(y * alpha) - y + remainder
+@kernel
+def gamma_ratios(counts: Floats, alphas: Floats) -> Floats:
+    """log Gamma(y + theta) - log Gamma(theta) - y log theta, and its two derivatives in alpha.
+
+    Each is alphas x counts. Stirling's formula is taken out, which keeps digits at large theta.
+    """
+    out = np.empty((3, len(alphas), len(counts)))
+    for i in range(len(alphas)):
+        alpha = alphas[i, 0]
+        theta, at_theta = 1 / alpha, _stirling(1 / alpha)
+        for j, y in enumerate(counts):
+            value, slope, bend = _stirling(y + theta)
+            value, slope, bend = value - at_theta[0], slope - at_theta[1], bend - at_theta[2]
+            first, second = _log_term_derivatives(y - 0.5, y, alpha)
+            out[0, i, j] = (y + theta - 0.5) * np.log1p(y * alpha) - y + value
+            out[1, i, j] = first - theta**2 * slope
+            out[2, i, j] = second + theta**3 * (2 * slope + theta * bend)
+    return out
 
 
-def _gamma_ratio_derivatives(y: Floats, alpha: Floats) -> tuple[Floats, Floats]:
-    theta, (first, second) = 1 / alpha, _log_term_derivatives(y - 0.5, y, alpha)
-    slope, bend = (_stirling(y + theta, order) - _stirling(theta, order) for order in (1, 2))
-    return first - theta**2 * slope, second + theta**3 * (2 * slope + theta * bend)
-
-
-def _stirling(x: Floats, order: int) -> Floats:
-    """What log Gamma(x) has beyond Stirling's formula, or its first or second derivative."""
-    from scipy.special import digamma, gammaln, zeta
-
-    r = 1 / (x * x)
-    if order == 0:
-        exact = gammaln(x) - (x - 0.5) * np.log(x) + x - 0.5 * np.log(2 * np.pi)
-        series = (1 / 12 - r * (1 / 360 - r * (1 / 1260 - r / 1680))) / x
-    elif order == 1:
-        exact = digamma(x) - np.log(x) + 0.5 / x
-        series = -r * (1 / 12 - r * (1 / 120 - r * (1 / 252 - r / 240)))
-    else:
-        exact = zeta(2, x) - 1 / x - r / 2
-        series = r * (1 / 6 - r * (1 / 30 - r * (1 / 42 - r / 30))) / x
-    return np.where(x < 25, exact, series)
+@kernel
+def _stirling(x: float) -> tuple[float, float, float]:
+    """What log Gamma(x) has beyond Stirling's formula, and its first two derivatives."""
+    far, product, slope, bend = x, 1.0, 0.0, 0.0
+    while far < 25:  # Gamma(x) = Gamma(x + 1) / x, until the series holds
+        product, slope, bend = product * far, slope - 1 / far, bend + 1 / far**2
+        far += 1
+    value, r = 0.0, 1 / (far * far)
+    if far > x:
+        log_far, log_x = np.log(far), np.log(x)
+        value = (far - 0.5) * log_far - far - (x - 0.5) * log_x + x - np.log(product)
+        slope += log_far - log_x - 0.5 / far + 0.5 / x
+        bend += 1 / far - 1 / x + (r - 1 / (x * x)) / 2
+    value += (1 / 12 - r * (1 / 360 - r * (1 / 1260 - r / 1680))) / far
+    slope -= r * (1 / 12 - r * (1 / 120 - r * (1 / 252 - r / 240)))
+    bend += r * (1 / 6 - r * (1 / 30 - r * (1 / 42 - r / 30))) / far
+    return value, slope, bend

@@ -1,0 +1,25 @@
+"""Letting a statistic choose the family, once it has seen the noise beside the strongest terms."""
+
+from dataclasses import replace
+
+from glmselect.contracts.statistic import Statistic
+from glmselect.models.null import NullModel
+from glmselect.models.problem import Problem
+from glmselect.selection.working_set import WorkingSet
+
+
+def with_noise_model(models: WorkingSet, statistic: Statistic) -> Problem:
+    """The problem of these models, with the family under which the statistic tests."""
+    problem, outcome = models.problem, models.problem.outcome
+    if not models.regression.base_fit.converged:
+        return problem
+    family = statistic.family(models)
+    if family is models.regression.family:
+        return problem
+    response = replace(outcome.response, family=family, declared=outcome.response.family)
+    null = NullModel.of(
+        replace(outcome, response=response),
+        problem.null.covariates,
+        filled_share=problem.null.data.filled_share,
+    )
+    return problem.with_null(null) if null.data.base_fit.converged else problem

@@ -1,0 +1,7 @@
+"""The default statistic, and the models of real noise under which it tests."""
+
+from glmselect_builtin.robust.counts import RobustPoisson
+from glmselect_builtin.robust.measurements import RobustGaussian
+from glmselect_builtin.robust.statistic import Robust
+
+__all__ = ["Robust", "RobustGaussian", "RobustPoisson"]

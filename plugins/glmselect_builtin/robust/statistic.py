@@ -1,0 +1,82 @@
+"""The default statistic: the likelihood ratio of the whole model, under the noise that it has."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from glmselect.plugin import Family, Floats, Measure, Models, Regression, Statistic
+from glmselect_builtin.robust import selective
+from glmselect_builtin.robust.choosing import noise_family
+from glmselect_builtin.robust.measurements import RobustGaussian
+from glmselect_builtin.robust.pilot import in_dispersions
+from glmselect_builtin.statistics import family_of
+
+#: Bartlett's corrections: the rows that a scale costs, and those that skew and tails cost too.
+FOR_SCALE, FOR_SHAPE = 1.5, 6.0
+#: The deviance within which a fit of labels or ranks is as good as perfect.
+NEAR_PERFECT = 3.0
+
+
+@dataclass(frozen=True)
+class Robust(Statistic):
+    """The likelihood ratio, with the noise's tails, skew, dispersion and zeros estimated."""
+
+    name = "robust"
+
+    def family(self, models: Models) -> Family:
+        return noise_family(models)
+
+    def regression(self, data: Regression) -> Regression:
+        return selective.with_share_of_gaps(data)
+
+    def measure(self, models: Models) -> Measure:
+        from_drop, shares = _from_drop(models), selective.sandwich(models.regression)
+        if shares is None:
+            return Measure(from_drop)
+        return Measure(from_drop, lambda fits: from_drop(fits.drop) * shares(fits))
+
+    def of_wide_term(self, statistic: Floats, df: Floats, data: Regression) -> Floats:
+        """Bartlett's correction grows with the columns that are fitted at once."""
+        family, free = family_of(data), len(data.y) - len(data.base)
+        if not _is_of_labels(family):
+            return statistic * np.maximum(1 - (df - 1) / (2 * free), 0.5)
+        return statistic * np.maximum(1 - 1.3 * (df - 1) / _perfect(data), 0.5)
+
+
+def _is_of_labels(family: Family) -> bool:
+    """The variance of one trial, one level or one rank follows from the fit."""
+    return family.binary or family.ordered or not family.has_intercept
+
+
+def _from_drop(models: Models) -> Callable[[Floats], Floats]:
+    data = models.regression
+    family, n = family_of(data), len(data.y)
+    free = n - len(data.base)
+    if family.has_scale:
+        share = max(free - FOR_SCALE, 1.0) / n
+        return lambda drop: family.likelihood_ratio(drop, data.base_fit.loglik, n) * share
+    if isinstance(family, RobustGaussian):
+        share = max(free - FOR_SHAPE, free / 3) / n
+        return lambda drop: drop * share
+    if not _is_of_labels(family):
+        return in_dispersions(models)
+    perfect = _perfect(data)
+    if (data.weights == 1).all():
+        return lambda drop: _short_of_perfect(drop, perfect)
+    scaled = in_dispersions(models)
+    return lambda drop: _short_of_perfect(scaled(drop), scaled(np.array(perfect)))
+
+
+def _perfect(data: Regression) -> float:
+    """The drop of a fit that is right about every label, or about the order of every event."""
+    return max(-2 * data.base_fit.loglik, 0.0) + 1e-9
+
+
+def _short_of_perfect(drop: Floats, perfect: Floats | float) -> Floats:
+    """With few rows, chance often nearly separates them, and the last of the deviance is cheap.
+
+    Each unit of the drop counts for left / (left + NEAR_PERFECT), where so much is left to explain.
+    """
+    drop = np.minimum(drop, perfect)
+    return drop - NEAR_PERFECT * np.log((perfect + NEAR_PERFECT) / (perfect - drop + NEAR_PERFECT))
