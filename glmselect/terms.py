@@ -35,7 +35,7 @@ class Effect:
 
 @dataclass(frozen=True)
 class Term:
-    """A main effect or the product of two effects. It enters and leaves a model whole."""
+    """A main effect, a square or a product of two effects. It enters and leaves a model whole."""
 
     effects: tuple[Effect, ...]
 
@@ -49,10 +49,16 @@ class Term:
 
     @property
     def column_names(self) -> list[str]:
+        if self.is_square:
+            return [str(self)]
         return [":".join(names) for names in product(*(e.column_names for e in self.effects))]
 
+    @property
+    def is_square(self) -> bool:
+        return len(self.effects) == 2 and self.effects[0] == self.effects[1]
+
     def __str__(self) -> str:
-        return ":".join(map(str, self.effects))
+        return f"{self.effects[0]}^2" if self.is_square else ":".join(map(str, self.effects))
 
     def __repr__(self) -> str:
         return f"Term({str(self)!r})"

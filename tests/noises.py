@@ -15,7 +15,9 @@ class Noise(NamedTuple):
 
 
 NORMAL = Noise(lambda rng, eta: rng.normal(eta), lambda y, eta: -np.square(y - eta) / 2)
-LOG_NORMAL = Noise(lambda rng, eta: rng.lognormal(eta), lambda y, eta: NORMAL.loglik(np.log(y), eta))
+LOG_NORMAL = Noise(
+    lambda rng, eta: rng.lognormal(eta), lambda y, eta: NORMAL.loglik(np.log(y), eta)
+)
 EXPONENTIAL = Noise(
     lambda rng, eta: rng.exponential(np.exp(eta)), lambda y, eta: -eta - y * np.exp(-eta)
 )

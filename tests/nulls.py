@@ -199,7 +199,9 @@ SIMULATED = {
     ),
     "100 log-normal columns, the same counts": Design(SKEWED_COLUMNS, noises.WILD_COUNTS),
     "500 SNPs of frequency 0.05, the same counts": Design(snps(150, 0.05), noises.WILD_COUNTS),
-    "15 rows, overdispersed counts": Design(normal_columns(15, 50), noises.negative_binomial(5, 15)),
+    "15 rows, overdispersed counts": Design(
+        normal_columns(15, 50), noises.negative_binomial(5, 15)
+    ),
     "Bernoulli(0.5)": on_cross(COIN),
     "Bernoulli(0.1)": on_cross(noises.binomial(0.1)),
     "Binary (20%), all cases but a fifth of controls typed": on_cross(

@@ -16,12 +16,12 @@ def test_noise_is_seldom_selected(name):
     """All 1,000 replicates are in benchmarks.error_rates. This is their bound, at p = 0.01."""
     if name in nulls.REAL:
         shared("crosses")
-    share = nulls.share_selecting((nulls.SIMULATED | nulls.REAL)[name], 120)
+    share = nulls.share_selecting(name, 120)
     assert share <= stats.binom.ppf(0.99, 120, 0.08) / 120
 
 
 def test_the_plain_likelihood_ratio_fails_where_the_default_holds():
-    draw = nulls.SIMULATED["Negative binomial, mean 16, variance 208"]
+    draw = "Negative binomial, mean 16, variance 208"
     assert nulls.share_selecting(draw, 20, statistic="lrt", max_terms=1) > 0.9
 
 

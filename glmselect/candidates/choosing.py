@@ -45,8 +45,13 @@ def choose_candidates(
     interactions: bool,
     partners: list[str],
     priors: Mapping[str, float] | None,
+    marginal: bool,
 ) -> tuple[Candidates, list[str]]:
-    """The candidates, and notes on them. `partners` are covariates that may pair with them."""
+    """The candidates, and notes on them. `partners` are covariates that may pair with them.
+
+    In a `marginal` test nothing competes, so there a gap needs no more than the mean, and a pair
+    need not beat a square.
+    """
     in_panel, effects, notes = choose_effects(data, wanted, taken, categorical)
     if not len(in_panel) and not effects:
         raise InputError("There are no candidates: every column is excluded or has another role.")
@@ -56,10 +61,13 @@ def choose_candidates(
     is_partner = np.repeat([False, True, False, True], sizes)
     columns.summarise(job)
     weights = None if priors is None else _prior_weights(data, columns, priors)
-    candidates = Candidates(columns, is_partner, interactions, weights)
     if (share := columns.filled_share.mean()) > 0:
-        filling = columns.panel.filling
-        notes.append(f"{share:.1%} of candidate values are missing, and were filled {filling}.")
+        how = "with their means" if marginal else "from correlated columns, or else with means"
+        how = columns.panel.filling or how
+        notes.append(f"{share:.1%} of candidate values are missing, and were filled {how}.")
+        if not marginal:
+            columns.fill_gaps()
+    candidates = Candidates(columns, is_partner, interactions, weights, squares=not marginal)
     return candidates, [*notes, *candidates.notes()]
 
 

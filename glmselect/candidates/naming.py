@@ -8,11 +8,12 @@ from glmselect.terms import Term
 
 
 def find_term(candidates: Candidates, term: str | Term | tuple[str, ...]) -> int:
-    """The candidate named 'a', 'a:b' or ('a', 'b'). A tied copy stands for the effect it copies."""
+    """The candidate named 'a', 'a^2', 'a:b' or ('a', 'b'). A tied copy stands for its original."""
     names = candidates.columns.effect_names()
     known = {name: candidates.originals.get(number, number) for number, name in enumerate(names)}
     if isinstance(term, str):  # a name may itself hold colons
         cuts = [(term[:at], term[at + 1 :]) for at, letter in enumerate(term) if letter == ":"]
+        cuts += [(term[:-2], term[:-2])] if term.endswith("^2") else []
         readings = [parts for parts in [(term,), *cuts] if set(parts) <= known.keys()]
         parts: tuple[str, ...] = readings[0] if readings else tuple(term.split(":"))
     else:

@@ -126,7 +126,7 @@ def _test(scores: Floats, u: Floats, v: Floats, weight: Floats, gap: int, floor:
         for j in range(len(v)):
             apart, square = gap + j - i, row[j] * row[j]
             row[j] = 0.0
-            if apart > 0 and square > floor * (0.1 if apart <= NEIGHBOURS else LEAST_VARIANCE):
+            if apart >= 0 and square > floor * (0.1 if apart <= NEIGHBOURS else LEAST_VARIANCE):
                 z, mean, second = v[j], np.float32(0), np.float32(0)
                 for m in range(len(x)):
                     product = x[m] * z[m]

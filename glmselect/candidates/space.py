@@ -8,6 +8,7 @@ import numpy as np
 
 from glmselect.arrays import Flags, Floats, Ints
 from glmselect.candidates.columns import Columns
+from glmselect.candidates.curves import redundant_pairs, shapes_of
 from glmselect.errors import InputError, counted, listing
 from glmselect.terms import Candidate, Place, Term
 
@@ -17,12 +18,18 @@ PAIR_ROWS_PER_SECOND = 3e10
 class Candidates:
     """Main effects, and optionally their products with each other and with covariates.
 
-    With E effects, main effect a is term a and the pair a < b is term E (a + 1) + b, so pairs are
+    With E effects, main effect a is term a and the pair a <= b is term E (a + 1) + b, so pairs are
     counted and named without ever being listed. Constant and repeated effects are set aside.
+    The pair of an effect with itself is its square, which for a SNP is its dominance.
     """
 
     def __init__(
-        self, columns: Columns, covariate: Flags, interactions: bool, priors: Floats | None = None
+        self,
+        columns: Columns,
+        covariate: Flags,
+        interactions: bool,
+        priors: Floats | None = None,
+        squares: bool = False,
     ) -> None:
         self.columns, self.interactions, self.count = columns, interactions, len(columns)
         self._covariate = covariate
@@ -34,6 +41,12 @@ class Candidates:
         self.usable[[copy for copies in self.ties.values() for copy in copies]] = False
         self.mains = np.flatnonzero(self.usable & ~covariate)
         self.partners = np.flatnonzero(self.usable & covariate)
+        #: Whether each effect's square is a candidate, and the pairs that are left to squares.
+        self.squared, self._redundant = np.zeros(self.count, bool), np.empty(0, np.int64)
+        if interactions and squares:
+            shapes = shapes_of(columns, self.mains)
+            self.squared = shapes.curved
+            self._redundant = np.sort(self.pair(*redundant_pairs(columns, shapes, self.mains)))
         #: The log of each effect's prior weight, over the candidates' mean. None if all are alike.
         self.log_priors: Floats | None = None
         if priors is not None and len(self.mains):
@@ -51,7 +64,7 @@ class Candidates:
         if self.interactions:
             variables = self.columns.variables[self.mains]
             pairs += count * (count - 1) // 2 - int(np.sum(variables[1:] == variables[:-1]))
-        return pairs
+        return pairs + int(self.squared.sum()) - len(self._redundant)
 
     def pair(self, first: Ints, second: Ints) -> Ints:
         return self.count * (np.minimum(first, second) + 1) + np.maximum(first, second)
@@ -63,6 +76,10 @@ class Candidates:
     def can_pair(self, first: Ints, second: Ints) -> Flags:
         covariates = self._covariate[first].astype(np.int8) + self._covariate[second]
         differ = self.columns.variables[first] != self.columns.variables[second]
+        differ |= (first == second) & self.squared[first]
+        if len(self._redundant):
+            pairs, redundant = self.pair(first, second), self._redundant
+            differ &= redundant.take(np.searchsorted(redundant, pairs), mode="clip") != pairs
         allowed = (covariates == 1) | ((covariates == 0) & self.interactions)
         return self.usable[first] & self.usable[second] & differ & allowed
 
@@ -80,7 +97,7 @@ class Candidates:
         step = max(1, 20_000 // len(others))
         for start in range(0, len(self.mains), step):
             first = self.mains[start : start + step, None]
-            wanted = self.can_pair(first, others) & ((first < others) | self._covariate[others])
+            wanted = self.can_pair(first, others) & ((first <= others) | self._covariate[others])
             yield self.pair(first, others)[wanted]
 
     def everything(self) -> Ints:
@@ -93,12 +110,14 @@ class Candidates:
     def parents(self, term: int) -> tuple[int, ...]:
         """The main effects that hierarchy demands of a pair. Covariates are always present."""
         effects = self.effects(term)
-        return tuple(e for e in effects if not self._covariate[e]) if len(effects) == 2 else ()
+        needed = dict.fromkeys(effects if len(effects) == 2 else ())
+        return tuple(effect for effect in needed if not self._covariate[effect])
 
     def missing_parents(self, terms: Ints, present: tuple[int, ...]) -> Ints:
         """For each term, the two parents that a model lacks, with -1 in place of the others."""
         effects = np.array(self.split(terms))
         lacking = (effects[0] >= 0) & ~self._covariate[effects] & ~np.isin(effects, present)
+        lacking[1] &= effects[0] != effects[1]
         return np.where(lacking, effects, -1)
 
     def term(self, term: int) -> Term:
@@ -153,6 +172,11 @@ class Candidates:
         if len(self.constant):
             names = listing(self.columns.effect(effect) for effect in self.constant.tolist())
             notes.append(f"Set aside, as they do not vary: {names}.")
+        if len(self._redundant):
+            notes.append(
+                f"Set aside {counted(len(self._redundant), 'pair')} of collinear columns or linked "
+                "SNPs, whose products would only stand in for a square or for an untyped variant."
+            )
         if self.ties:
             copies = sum(map(len, self.ties.values()))
             first, (second, *_) = next(iter(self.ties.items()))

@@ -1,5 +1,6 @@
 """The verbs that analyse a file."""
 
+from argparse import BooleanOptionalAction
 from contextlib import ExitStack
 from functools import partial
 from importlib import import_module
@@ -29,8 +30,9 @@ def add_verbs(verbs: Verbs) -> None:
     group.add_argument("--statistic", help=arguments.COMPONENT)
     group.add_argument("--pairs", action="store_true", help="test pairs instead")
     group.add_argument(
-        "--hierarchy", action="store_true", help="test pairs beyond their main effects"
+        "--hierarchy", action=BooleanOptionalAction, help="test pairs beyond their main effects"
     )
+    group.add_argument("--joint", action="store_true", help="test a pair with its main effects")
     group.add_argument("--top", type=int, metavar="N", help="keep only the strongest")
     group.add_argument("--exact", action="store_true", help="fit every variable, however many")
     arguments.add_pairs(group)

@@ -65,7 +65,8 @@ def add_outcome(parser: Parser) -> Any:
     group.add_argument("--status", metavar="NAME", help="a survival time's column of events")
     names(group, "--levels", "an ordered trait's values, from the lowest", "LEVEL")
     group.add_argument("--offset", metavar="NAME", help="a column to add to the linear predictor")
-    group.add_argument("--weights", metavar="NAME", help="a column of prior weights")
+    group.add_argument("--weights", metavar="NAME", help="a column of relative weights")
+    group.add_argument("--frequencies", metavar="NAME", help="how many times each row was seen")
     group.add_argument("--trials", metavar="NAME", help="the trait counts events out of these")
     names(group, "--categorical", "numeric columns that are factors")
     names(group, "--groups", "columns whose levels each get a random intercept")
@@ -106,7 +107,9 @@ def add_searching(group: Any, several: bool) -> None:
         else:
             group.add_argument(f"--{kind}", help=COMPONENT)
     group.add_argument("--interactions", action="store_true", help="pairs are candidates too")
-    group.add_argument("--hierarchy", action="store_true", help="a pair needs its main effects")
+    group.add_argument(
+        "--hierarchy", action=argparse.BooleanOptionalAction, help="a pair needs its main effects"
+    )
     group.add_argument("--max-terms", type=int, metavar="N", help="the largest model")
     names(group, "--priors", "weights, as in rs12=20, or a file of names and weights", "PRIOR")
     group.add_argument("--window", type=float, help="how far a marker may be from its locus")

@@ -36,6 +36,8 @@ class Family(Component, ABC):
     has_scale: ClassVar[bool] = False
     #: What exp(coefficient) is called, such as "hazard_ratio". By default the link decides.
     ratio: ClassVar[str | None] = None
+    #: Whether a prior weight is a number of trials. Otherwise weights are only relative.
+    weights_are_trials: ClassVar[bool] = False
     #: Whether a row's score fades as it moves far from the fit. The likelihood may then have
     #: several maxima, and the host uses `plain_residuals` to find the others.
     redescending: ClassVar[bool] = False
@@ -70,6 +72,23 @@ class Family(Component, ABC):
     @property
     def coupled(self) -> bool:
         return not self.rowwise
+
+    @property
+    def ratio_name(self) -> str | None:
+        """What exp(coefficient) is called, if it has a name."""
+        with np.errstate(all="ignore"):
+            at_two = self.mean(np.log([2.0])).item()
+        by_link = (("odds_ratio", 2 / 3), ("rate_ratio", 2))
+        return self.ratio or next((name for name, x in by_link if np.isclose(at_two, x)), None)
+
+    @property
+    def scale_of_effects(self) -> str:
+        """To complete "Effects are ..."."""
+        if name := self.ratio_name:
+            return f"logs of {name.replace('_', ' ')}s"
+        with np.errstate(all="ignore"):
+            is_identity = np.allclose(self.mean(np.array([0.5, 2.0])), [0.5, 2.0])
+        return "differences in the response" if is_identity else "on the scale of the link"
 
     def constant(self, y: Floats) -> Floats:
         """The part of each row's log-likelihood that `evaluate` leaves out."""

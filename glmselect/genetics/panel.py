@@ -25,8 +25,8 @@ class Panel(ABC):
     map: GeneticMap | None = None
     #: Whether the columns are centred by the design of the experiment, rather than at their means.
     centred: bool = False
-    #: How missing values are filled, to complete "they were filled ...".
-    filling: str = "with their means"
+    #: If the panel fills its own missing values, how: to complete "they were filled ...".
+    filling: str = ""
     #: Whether the variables are known only by their position.
     positional: bool = False
     #: Whether these are just columns of a wide table, so that its other columns are candidates too.

@@ -17,6 +17,7 @@ from glmselect.errors import InputError
 from glmselect.host.registry import registry
 from glmselect.models import hypotheses
 from glmselect.numerics.linear import inverse_root
+from glmselect.numerics.sizes import BATCH, spans
 from glmselect.paths.solving import PathProblem
 from glmselect.paths.store import Standardiser
 from glmselect.selection.objective import Objective
@@ -63,15 +64,20 @@ class Evidence:
 
     @cached_property
     def _columns(self) -> Floats:
-        return self.standardiser.take(np.arange(len(self.chosen)))
+        columns, standardiser = self.problem.candidates.columns, self.standardiser
+        taken = standardiser.take(np.arange(len(self.chosen)))
+        if columns.fills_when_taken:
+            for span in spans(len(taken), columns.n_rows, BATCH):
+                taken[span] = columns.centred(self.chosen[span]) / standardiser.scales[span, None]
+        return taken
 
     @cached_property
     def _objective(self) -> Objective:
         return self._selector.objective(_Strong())
 
     def _promising(self) -> Model:
-        """The terms that the lasso finds. A wild row could hide them from it, but not from steps."""
-        if self.problem.null.data.redescending:
+        """The terms that the lasso finds, or steps, where a wild row could hide them from it."""
+        if self.problem.outcome.response.declared:
             return self._by_steps()
         problem, columns, job = self.problem, self.problem.candidates.columns, self._job
         factors = np.full(columns.widths.sum(), np.inf)

@@ -36,7 +36,8 @@ class Column:
 
     def __init__(self, series: pl.Series, rows: Ints) -> None:
         self.name, self.rows = series.name, rows
-        self.used = series if len(rows) == len(series) else series.gather(rows)
+        is_whole = len(rows) == len(series) and bool((np.diff(rows) == 1).all())
+        self.used = series if is_whole else series.gather(rows)
         self.numeric = values.is_numeric(series) or values.looks_numeric(series)
         self.numbers = values.as_numbers(series)[rows] if self.numeric else np.empty(0)
 

@@ -13,7 +13,7 @@ LARGE_MEDIAN = 30.0
 
 
 def is_like_a_count(y: Floats) -> bool:
-    """Small numbers are counts unless they look normal, and large ones only if they clearly do not."""
+    """Small numbers are counts unless they look normal. Large ones must clearly look otherwise."""
     if np.mean(y == 0) >= ZEROS:
         return True
     low, median, high = np.quantile(y, [0.05, 0.5, 0.95])

@@ -9,6 +9,8 @@ import numpy as np
 from glmselect.arrays import Flags, Floats
 from glmselect.contracts.family import Family
 from glmselect.contracts.parametric import ParametricFamily, as_columns
+from glmselect.errors import listing
+from glmselect.genetics.cross import X_GROUP
 from glmselect.models.outcome import Outcome
 from glmselect.models.parameters import NO_PARAMETERS, OwnParameters, estimate_parameters
 from glmselect.numerics.boundary import fit_on_boundary, rows_on_boundary
@@ -46,6 +48,12 @@ class MixedPart(NamedTuple):
     def is_integrated(self) -> bool:
         """Whether the fit maximises a likelihood that holds as it stands."""
         return not self.is_marginal and self.dispersion == 1
+
+
+def aliased_notes(names: list[str], kept: Flags) -> list[str]:
+    dropped = [name for name, is_kept in zip(names, kept) if not is_kept]
+    aliased = [name for name in dropped if not name.startswith(f"{X_GROUP}[")]
+    return [f"Aliased with earlier columns, and left out: {listing(aliased, 20)}."] * bool(aliased)
 
 
 def spell_variances(variances: dict[str, float], heritability: float | None) -> str:

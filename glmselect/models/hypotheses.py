@@ -53,9 +53,19 @@ def choose_scale(estimation: Estimation, dispersion: float | str) -> Scale:
     if estimation.mixed:
         factor = estimation.mixed.dispersion
         return Scale() if factor == 1 else Scale(factor, estimation.residual_df)
+    if _has_relative_weights(estimation):
+        fit, rows = estimation.plain.base_fit, len(estimation.outcome.y)
+        return Scale(fit.noise * rows / max(estimation.residual_df, 1), estimation.residual_df)
     if dispersion == "estimate" or estimation.family.has_scale or _clearly_dispersed(estimation):
         return Scale(estimation.pearson, estimation.residual_df)
     return Scale()
+
+
+def _has_relative_weights(estimation: Estimation) -> bool:
+    """Whether the weights' own size would set the errors, as no scale of the family absorbs it."""
+    family = estimation.family
+    absorbs = family.has_scale or family.weights_are_trials or family.redescending
+    return not absorbs and bool((estimation.outcome.weights != 1).any())
 
 
 def _clearly_dispersed(estimation: Estimation) -> bool:

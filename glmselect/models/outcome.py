@@ -13,6 +13,12 @@ from glmselect.data.dataset import Dataset, in_memory
 from glmselect.data.values import as_numbers
 from glmselect.errors import InputError, counted, listing
 from glmselect.models.coding import code_columns, code_response
+from glmselect.models.frequencies import (
+    read_frequencies,
+    read_weights,
+    refuse_counts_as_weights,
+    repeated,
+)
 from glmselect.models.response import Response, as_family, default_family
 from glmselect.numerics.irls import Regression
 from glmselect.numerics.likelihood import Likelihood, OnRows
@@ -27,6 +33,7 @@ class Roles(TypedDict, total=False):
     levels: Sequence[Any] | None
     offset: Any
     weights: Any
+    frequencies: Any
     trials: Any
 
 
@@ -75,7 +82,7 @@ def read_outcome(
     sources = _response_sources(response, family, roles.get("status"))
     labels = family.columns if family else ("y",)
     parts = [_vector(data, source, label) for source, label in zip(sources, labels)]
-    given = {role: roles.get(role) for role in ("offset", "weights", "trials")}
+    given = {role: roles.get(role) for role in ("offset", "weights", "frequencies", "trials")}
     vectors = {role: _vector(data, x, role) for role, x in given.items() if x is not None}
 
     keep, notes = np.ones(data.n_rows, bool), []
@@ -85,13 +92,16 @@ def read_outcome(
     where = listing(f"{series.name} ({series.null_count():,})" for series in gaps)
     if gaps:
         notes.append(f"Dropped {counted(int((~keep).sum()), 'row')} with a missing value: {where}.")
-    weights = _weights(vectors["weights"]) if "weights" in vectors else np.ones(data.n_rows)
+    weights = read_weights(vectors["weights"]) if "weights" in vectors else np.ones(data.n_rows)
     if "trials" in vectors:
         counts = as_numbers(vectors["trials"])
         parts, weights = [_proportions(parts[0], counts, keep)], weights * counts
     if unweighted := int((keep & (weights == 0)).sum()):
         notes.append(f"Dropped {counted(unweighted, 'row')} of weight 0.")
     rows = np.flatnonzero(keep & (weights > 0))
+    is_whole = len(rows) == data.n_rows
+    if "frequencies" in vectors:
+        rows, is_whole = repeated(data, rows, read_frequencies(vectors["frequencies"])), False
     if len(rows) < 2:
         cause = f" Values are missing in: {where}." if gaps else ""
         raise InputError(f"The data has {counted(len(rows), 'usable row')}: too few.{cause}")
@@ -102,9 +112,12 @@ def read_outcome(
         levels = roles.get("levels")
         coded = code_response(parts[0], rows, family, event, levels, "offset" in vectors)
     _check_weights(coded.response.family, coded.y, weights[rows])
+    counts_given = {"trials", "frequencies"} & vectors.keys()
+    if "weights" in vectors and not (counts_given or coded.response.family.weights_are_trials):
+        refuse_counts_as_weights(data, vectors["weights"], weights[rows])
     offset = given["offset"]
     return Outcome(
-        data if len(rows) == data.n_rows else data.take(rows),
+        data if is_whole else data.take(rows),
         rows,
         coded.response,
         coded.y,
@@ -114,25 +127,6 @@ def read_outcome(
         frozenset(value for value in (*sources, *given.values()) if isinstance(value, str)),
         (*coded.notes, *notes),
     )
-
-
-def status_copies(outcome: Outcome, taken: set[str]) -> tuple[list[str], list[str]]:
-    """The columns from which a status could have been made, and a note on them.
-
-    Such a column would seem the strongest of predictors. With few rows it could be chance.
-    """
-    if not outcome.response.status:
-        return [], []
-    events = pl.Series("event", outcome.response.events(outcome.y))
-    if min(events.sum(), len(events) - events.sum()) < 5:
-        return [], []
-    copies = []
-    for name, column in outcome.data.traits.items():
-        if name in taken or column.dtype.is_object() or (count := column.n_unique()) > 5:
-            continue
-        if pl.DataFrame([column.alias("column"), events]).n_unique() == count:
-            copies.append(name)
-    return copies, [f"Left out, as they restate the status: {listing(copies)}."] if copies else []
 
 
 def _family(roles: Roles) -> Family | None:
@@ -185,16 +179,6 @@ def _response_sources(response: Any, family: Family | None, status: Any) -> list
 def _vector(data: Dataset, source: Any, role: str) -> pl.Series:
     name = getattr(source, "name", None)
     return data.vector(source, name if name and isinstance(name, str) else role)
-
-
-def _weights(series: pl.Series) -> Floats:
-    weights = as_numbers(series)
-    row = first_true(weights < 0)
-    if row is not None:
-        raise InputError(
-            f"{series.name!r} is {weights[row]:g} in row {row + 1}. Weights cannot be negative."
-        )
-    return weights
 
 
 def _check_weights(family: Family, y: Floats, weights: Floats) -> None:

@@ -11,10 +11,12 @@ from glmselect.data.dataset import Dataset
 from glmselect.data.values import labels_rows
 from glmselect.errors import InputError, RowError
 from glmselect.job import Job
+from glmselect.models.estimation import aliased_notes
+from glmselect.models.leaks import leaks
 from glmselect.models.mixed.dependence import Dependence
 from glmselect.models.mixed.groups import group_columns, group_names
 from glmselect.models.null import NullModel
-from glmselect.models.outcome import Roles, read_outcome, status_copies
+from glmselect.models.outcome import Roles, read_outcome
 from glmselect.models.problem import Problem
 
 
@@ -37,6 +39,7 @@ def pose(
     interactions: bool = False,
     interact_with: Names = None,
     priors: Mapping[str, float] | None = None,
+    marginal: bool = False,
     **question: Unpack[Question],
 ) -> Problem:
     """Check a question against the data, and build what every model of it shares."""
@@ -60,7 +63,7 @@ def pose(
     taken |= excluded
     notes, wanted = [*data.remarks, *outcome.notes], question.get("candidates")
     if wanted is None and (data.panel is None or data.panel.tabular):
-        copies, on_copies = status_copies(outcome, taken)
+        copies, on_copies = leaks(outcome, taken)
         taken.update(copies)
         notes += on_copies
     try:
@@ -73,6 +76,7 @@ def pose(
             interactions=interactions,
             partners=partners,
             priors=priors,
+            marginal=marginal,
         )
         tested, share = candidates.columns.panel_columns, candidates.columns.filled_share
         covariates, on_covariates = choose_covariates(outcome.data, names, categorical, tested)
@@ -85,6 +89,7 @@ def pose(
             f"{len(outcome.y)} rows are too few: the base model alone has "
             f"{len(null.basis.columns)} columns. Use fewer covariates or more rows."
         )
+    on_covariates += aliased_notes(covariates.column_names(), null.basis.kept[1:])
     notes += [*on_covariates, *on_candidates]
     kinship, columns = question.get("kinship"), candidates.columns
     dependence = Dependence.of(data, outcome, groups, kinship, in_model, columns, job)

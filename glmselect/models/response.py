@@ -39,6 +39,10 @@ class Response:
             return np.arange(1.0, len(self.labels) + 1)
         return np.array(self.labels, float)
 
+    @property
+    def on_effects(self) -> str:
+        return f"Effects are {self.family.scale_of_effects}."
+
     def as_declared(self) -> "Response":
         return replace(self, family=self.declared or self.family, declared=None)
 

@@ -243,7 +243,7 @@ class Regression:
 
     @cached_property
     def per_unit_of_eta(self) -> float:
-        """A robust likelihood bends within a few units of noise, and a GLM's within those of eta."""
+        """A robust likelihood bends within a few units of noise, and a GLM's over units of eta."""
         return float(np.sqrt(self.base_fit.weight.mean())) if self.redescending else 1.0
 
     def _plain_residuals(self, eta: Floats) -> Floats:
@@ -264,12 +264,13 @@ class Regression:
         return far, coef[far] + steps[far, :, 0]
 
     def by_ranks(self, state: State) -> State:
-        """The fit with normal scores of its residuals, for screens that far rows must still move."""
+        """The fit with normal scores of its residuals, for screens in which far rows count."""
         from scipy.special import ndtri
-        from scipy.stats import rankdata
 
         n, weight = len(self.y), state.weight.mean()
-        scores = ndtri((rankdata(self._plain_residuals(state.eta[None])[0]) - 0.5) / n)
+        residuals = self._plain_residuals(state.eta[None])[0]
+        _, places, counts = np.unique(residuals, return_inverse=True, return_counts=True)
+        scores = ndtri((np.cumsum(counts) - counts / 2) / n)[places]
         scores -= self.base @ scores @ self.base / n
         return state._replace(score=scores * np.sqrt(weight), weight=np.full(n, weight))
 

@@ -156,7 +156,9 @@ def _newton_step(
     size, low, high = len(value), limits[0], limits[1]
     scales, scaled = np.zeros(size), np.zeros((size, size))
     for i in range(size):
-        held = (value[i] <= low[i] and gradient[i] <= 0) or (value[i] >= high[i] and gradient[i] >= 0)
+        held = (value[i] <= low[i] and gradient[i] <= 0) or (
+            value[i] >= high[i] and gradient[i] >= 0
+        )
         if not held:
             scales[i] = 1 / np.sqrt(max(abs(information[i, i]), 1e-150))
         for j in range(i + 1):

@@ -1,6 +1,7 @@
 """From a problem to the coefficients along its path, in the columns' own units."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +9,11 @@ import numpy as np
 from glmselect.arrays import Floats, Ints
 from glmselect.contracts.parametric import ParametricFamily
 from glmselect.contracts.shrinkage import Shrinkage
-from glmselect.errors import InputError
+from glmselect.errors import InputError, listing
 from glmselect.job import Job
+from glmselect.models.null import NullModel
 from glmselect.models.problem import Problem
 from glmselect.numerics.linear import whiten
-from glmselect.numerics.separation import runaway_directions
 from glmselect.numerics.sizes import CACHE, spans
 from glmselect.paths.descent import Descent
 from glmselect.paths.following import follow, with_steps_between
@@ -54,15 +55,34 @@ class PathProblem:
         if len(self._free) + len(problem.null.basis.columns) >= len(weights):
             raise InputError("There are more unpenalised columns than rows.")
         free = columns.deviations(self._free) + columns.summary.mean[self._free, None]
-        self._basis = whiten(np.vstack([problem.null.covariates, free]))
+        self._hold_separated(np.vstack([problem.null.covariates, free]))
         self.standardiser = Standardiser(columns, chosen, weights, job)
         self._factors, self._slope = factors[chosen], shrinkage.slope(np.zeros(1), 1.0).item()
         self._rotation = None if self._slope else Rotation(self.standardiser, self._factors)
         self.store = self._rotation.store if self._rotation else self.standardiser.store()
         self._whole = self._descent(weights)
 
+    def _hold_separated(self, unpenalised: Floats) -> None:
+        """An unpenalised column that would run to infinity is held at Firth's estimate."""
+        outcome, self._on_separation = self.problem.outcome, list[str]()
+        self._held = np.zeros(len(unpenalised))
+        if len(unpenalised) and not outcome.response.family.quadratic:
+            fit = NullModel.of(outcome, unpenalised).estimate()
+            separated = (fit.separated & fit.state.converged)[-len(unpenalised) :]
+            self._held[separated] = fit.coef[-len(unpenalised) :][separated]
+            if separated.any():
+                names = self.problem.candidates.columns.column_names()
+                names = [*self.problem.covariates.column_names(), *(names[c] for c in self._free)]
+                self._on_separation.append(
+                    "Separation: some rows are predicted perfectly by "
+                    f"{listing(compress(names, separated))}. Their estimates are held at Firth's."
+                )
+                outcome = replace(outcome, offset=outcome.offset + self._held @ unpenalised)
+                unpenalised = unpenalised * ~separated[:, None]
+        self._outcome, self._basis = outcome, whiten(unpenalised)
+
     def _descent(self, weights: Floats) -> Descent:
-        outcome = self.problem.outcome
+        outcome = self._outcome
         regression = replace(outcome, weights=weights / weights.sum()).regression(
             self._basis.columns
         )
@@ -99,15 +119,10 @@ class PathProblem:
         folds: Ints | None = None,
         measure: str = "deviance",
     ) -> Solved:
-        outcome, notes = self.problem.outcome, []
+        outcome, notes = self._outcome, list[str]()
         labels = range(0 if folds is None else folds.max() + 1)
         others = [self._descent(outcome.weights * (folds != fold)) for fold in labels]
-        whole = self._whole.regression
-        if len(runaway_directions(whole, whole.information(whole.base_fit))):
-            notes.append(
-                "Separation: the unpenalised variables predict some rows perfectly, so their own "
-                "estimates are arbitrarily large. Group their rare levels, or penalise them."
-            )
+        notes += self._on_separation
         strengths, places = with_steps_between(top, lambdas)
         knots = self._knots(lambdas) if others else None
         together = [self._whole, *others] if knots is None else [self._whole]
@@ -177,6 +192,7 @@ class PathProblem:
             used, coef = np.arange(len(source.chosen)), self._rotation.back(coef)
         coef /= source.scales[used]
         base = base @ self._basis.transform
+        base[:, 1:] += self._held
         base[:, 0] -= coef @ source.means[used]
         split = base.shape[1] - len(self._free)
         columns = np.concatenate([source.chosen[used], self._free])

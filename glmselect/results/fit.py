@@ -194,10 +194,7 @@ class Fit(Predictive):
     @property
     def ratios(self) -> pl.DataFrame:
         """Odds, rate or hazard ratios, with their intervals."""
-        family = self.response.family
-        at_two = family.mean(np.array([log(2)])).item()
-        by_link = (("odds_ratio", 2 / 3), ("rate_ratio", 2))
-        name = family.ratio or next((name for name, x in by_link if np.isclose(at_two, x)), None)
+        name = self.response.family.ratio_name
         if name is None:
             raise InputError(f"Ratios need a logit or log link, and this is {self.response}.")
         table = self.table[int(self.predictor.intercept) : len(self.coef)]
@@ -308,6 +305,7 @@ class Fit(Predictive):
             yield f"{heading}\n{name} {self.loglik:.2f}, {criteria}{extras}"
         if self.random:
             yield f"{spell_variances(self.variances, self.heritability)} (by {self.random.method})"
+        yield self.response.on_effects
         yield self.table
 
 

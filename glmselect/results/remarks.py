@@ -1,9 +1,9 @@
 """What a reader of one model's estimates should be told."""
 
 from glmselect.errors import counted, listing
-from glmselect.genetics.cross import X_GROUP
-from glmselect.models.estimation import Estimation
+from glmselect.models.estimation import Estimation, aliased_notes
 from glmselect.models.hypotheses import Scale
+from glmselect.models.influence import wild_notes
 
 AFTER_SELECTION = (
     "These terms were chosen on the same data, so their effects tend to be too large and their "
@@ -59,7 +59,5 @@ def remarks_on(estimation: Estimation, names: list[str], scale: Scale) -> list[s
                 f"The parameter {name} is on its boundary ({value:.3g}), so it has no error, and "
                 "a simpler family fits as well."
             )
-    dropped = [names[at] for at in (~estimation.kept).nonzero()[0]]
-    if aliased := [name for name in dropped if not name.startswith(f"{X_GROUP}[")]:
-        remarks.append(f"Aliased with earlier columns, and left out: {listing(aliased, 20)}.")
-    return remarks
+    remarks += wild_notes(estimation.outcome, family, estimation.state.eta)
+    return [*remarks, *aliased_notes(names, estimation.kept)]

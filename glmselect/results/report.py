@@ -9,9 +9,11 @@ import numpy as np
 import polars as pl
 
 from glmselect.candidates.places import map_columns, markers_of
+from glmselect.models.influence import resting_notes
 from glmselect.results.fit import Fit
 from glmselect.results.overviews import group_means, marginal_profile
 from glmselect.selection.estimates import estimate_model
+from glmselect.selection.findings import columns_of
 from glmselect.selection.loci import WINDOWS, Locus, Placer
 from glmselect.selection.posterior import Posterior, posterior_of
 from glmselect.selection.selector import Run
@@ -175,8 +177,14 @@ class Report:
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
-        notes = [*self.run.problem.notes, *self.fit.remarks]
-        space = self.run.problem.space
+        problem, space = self.run.problem, self.run.problem.space
+        notes = list(dict.fromkeys([*problem.notes, *self.fit.remarks]))
+        terms = {self.name(term): columns_of(problem, (term,)) for term in self.model}
+        notes += resting_notes(problem.outcome, problem.null.data, terms, together=True)
+        if any(term.is_square for term in self.terms):
+            notes.append(
+                "A square is that of the distance from the mean. A SNP's is its dominance."
+            )
         if (
             len(self.model) >= self.objective.max_terms
             and len(self.model) < space.mains + space.pairs

@@ -152,6 +152,7 @@ class Selection(Predictive):
             yield f"{counted(len(self.terms), 'term')}, criterion {self.criterion:.2f}:"
             wide = (self.table["df"] > 1).any()
             yield self.table if wide else self.table.drop("df")
+            yield self.response.on_effects
             if wide or self.fit.table.height > len(self.fit.coef):
                 yield "Coefficients:"
                 yield self.fit.table["term", "estimate", "std_error"]

@@ -10,7 +10,13 @@ from glmselect.numerics.irls import SEARCH_TOLERANCE
 from glmselect.numerics.screen import Screen
 from glmselect.selection.criteria import Criteria
 from glmselect.selection.limits import Limits
-from glmselect.selection.shortlist import MOST_EXCESS, RIVAL_EXCESS, Wanted, excess_ratio, fit_shortlist
+from glmselect.selection.shortlist import (
+    MOST_EXCESS,
+    RIVAL_EXCESS,
+    Wanted,
+    excess_ratio,
+    fit_shortlist,
+)
 from glmselect.selection.working_set import WorkingSet
 from glmselect.terms import Model, with_terms, without
 
@@ -146,10 +152,12 @@ class Moves:
         """The working set's screen, with any pairs that are cheaper beside this model."""
         candidates, costs = self._candidates, self._criteria.costs
         if self._working_set.lacks_pairs:
+            mains = np.array(model[: bisect_left(model, candidates.count)], np.int64)
             if self._limits.hierarchy:
-                mains = np.array(model[: bisect_left(model, candidates.count)], np.int64)
                 others = np.concatenate([mains, candidates.partners])
                 self._store.add(candidates.pairs_among(mains, others))
+            curved = mains[candidates.squared[mains]]
+            self._store.add(candidates.pair(curved, curved))
             if not costs.is_even:
                 self._store.add(costs.cheap_pairs(model))
         return self._working_set.screen(model)

@@ -22,4 +22,10 @@ def with_noise_model(models: WorkingSet, statistic: Statistic) -> Problem:
         problem.null.covariates,
         filled_share=problem.null.data.filled_share,
     )
-    return problem.with_null(null) if null.data.base_fit.converged else problem
+    if not null.data.base_fit.converged:
+        return problem
+    note = (
+        f"The noise is not that of the {outcome.response.family.name} family, so tests and "
+        f"estimates come from {family.name}."
+    )
+    return problem.with_null(null).with_remarks((note,))

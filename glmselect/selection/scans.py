@@ -1,6 +1,7 @@
 """Tests of very many small models, without keeping their columns."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -28,13 +29,17 @@ from glmselect.terms import Model
 FEW_VARIABLES, FEW_PAIRS = 25_000_000, 10_000_000
 #: A fit of a coupled likelihood takes about this many times as long, so fewer are affordable.
 COUPLED_COST = 10
+#: So it is with a redescending one, whose score test is self-scaled and as good outside the tail.
+REDESCENDING_COST = 250
 #: Otherwise a variable is fitted if its p-value might be this small.
 TAIL = 0.001
+#: A fit that is stopped on its way to infinity has moved some row's eta at least this far.
+FAR_SHIFT = 3.0
 
 
 class Tests(NamedTuple):
     statistic: Floats
-    #: The coefficient of each model's last column.
+    #: The coefficient of each model's last column, which under separation is infinite.
     estimate: Floats
 
 
@@ -43,9 +48,8 @@ class Scanned(NamedTuple):
     terms: Ints
     df: Ints
     tests: Tests
-    notes: tuple[str, ...]
-    #: Whether the estimates are effects on the scale of the link.
-    on_own_scale: bool
+    #: The problem as it was tested, with its family and its notes.
+    problem: Problem
 
 
 def test_models(selector: Selector, models: Sequence[Model]) -> Tests:
@@ -58,10 +62,24 @@ def test_models(selector: Selector, models: Sequence[Model]) -> Tests:
         fits = Fitter(regression, store, Job()).fit(models[span])
         last = len(regression.base) + (fits.indices >= 0).sum(axis=1) - 1
         statistics = _with_few_groups(problem.null, fits, measure.of(fits))
-        return np.array([statistics, fits.coef[np.arange(len(last)), last]])
+        return np.array([statistics, _last_coefficients(fits, last, store.largest)])
 
     chunks = list(spans(len(models), len(regression.y), CACHE, least=8))
     return Tests(*np.hstack([np.empty((2, 0)), *problem.job.in_threads(chunk, chunks, "Testing")]))
+
+
+def _last_coefficients(fits: Fits, last: Ints, largest: Floats) -> Floats:
+    """A coefficient that goes on growing when the fit is asked for more digits is infinite."""
+    regression, each = fits.regression, np.arange(len(last))
+    coef = fits.coef[each, last]
+    if regression.family.quadratic or not fits.indices.size:
+        return coef
+    reach = largest[fits.indices[each, last - len(regression.base)]] * regression.per_unit_of_eta
+    if len(far := np.flatnonzero(np.abs(coef) * reach > FAR_SHIFT)):
+        again = regression.fit(fits.design, fits.indices[far], fits.coef[far], 1e-7)[0]
+        runs = (np.abs(again[np.arange(len(far)), last[far]]) - np.abs(coef[far])) * reach[far] > 1
+        coef[far[runs]] *= np.inf
+    return coef
 
 
 def _with_few_groups(null: NullModel, fits: Fits, statistics: Floats) -> Floats:
@@ -77,11 +95,18 @@ def _with_few_groups(null: NullModel, fits: Fits, statistics: Floats) -> Floats:
 
 def _work(problem: Problem, count: int) -> int:
     regression = problem.null.regression
-    return count * len(regression.y) * (COUPLED_COST if regression.family.coupled else 1)
+    cost = COUPLED_COST if regression.family.coupled else 1
+    return count * len(regression.y) * (REDESCENDING_COST if regression.redescending else cost)
 
 
 def _first_effects(columns: Columns) -> Ints:
     return np.flatnonzero(np.diff(columns.variables, prepend=np.iinfo(np.int32).min))
+
+
+def effects_of_variable(columns: Columns, first: int) -> Model:
+    """A variable has at most two effects, and they are neighbours."""
+    both = columns.variables[first : first + 2]
+    return tuple(range(first, first + int((both == both[0]).sum())))
 
 
 def test_variables(
@@ -90,8 +115,7 @@ def test_variables(
     """Each variable as one block. An F2 marker has two effects."""
     firsts = _first_effects(problem.candidates.columns)
     df, tests = np.zeros(len(firsts), np.int64), Tests(*np.zeros((2, len(firsts))))
-    notes: tuple[str, ...] = ()
-    fitted, on_own_scale, pilot = 0, True, WorkingSet(problem)
+    fitted, null, notes, pilot = 0, problem.null, tuple[str, ...](), WorkingSet(problem)
     pilot.hurried = True
     problem = with_noise_model(pilot, statistic)
     for part, (effects, _, beside_major) in safeguarded_parts(problem, statistic, structure):
@@ -101,13 +125,15 @@ def test_variables(
         if beside_major is not None:
             _confirm(Selector(part.with_null(beside_major), statistic), df[places], found)
         tests.statistic[places], tests.estimate[places] = found
-        notes, fitted, on_own_scale = notes or part.notes, fitted + count, part.null.on_own_scale
+        null, fitted = (null if notes else part.null), fitted + count
+        notes = notes or part.notes
+    problem = replace(problem, null=null, remarks=notes[: len(notes) - len(null.notes)])
     if fitted < len(firsts):
-        notes += (
+        null = null.with_remark(
             f"The {fitted:,} variables that might reach p = {TAIL} were fitted. The rest have "
-            "their score test and its one-step estimate; exact=True would fit them too.",
+            "their score test and its one-step estimate; exact=True would fit them too."
         )
-    return Scanned(firsts, df, tests, notes, on_own_scale)
+    return Scanned(firsts, df, tests, problem.with_null(null))
 
 
 def _test_part(selector: Selector, exact: bool) -> tuple[Ints, Tests, int]:
@@ -179,19 +205,24 @@ def _score_tests(selector: Selector, starts: Ints, df: Ints) -> tuple[Tests, Int
     return Tests(statistics, steps[starts]), np.flatnonzero((upper_bounds > needed) | reduced)
 
 
-def test_pairs(selector: Selector, top: int, hierarchy: bool) -> Scanned:
+def test_pairs(selector: Selector, top: int, hierarchy: bool, joint: bool) -> Scanned:
     """Enough pairs to hold the best `top`."""
     problem, candidates = selector.problem, selector.problem.candidates
     if _work(problem, candidates.n_pairs) <= FEW_PAIRS or candidates.n_pairs <= 4 * top:
         terms = np.concatenate([np.empty(0, np.int64), *candidates.pair_blocks()])
     else:
-        keep = (4 if hierarchy or selector.gains.measure.from_fits else 2) * top + 200
+        keep = (4 if hierarchy or joint or selector.gains.measure.from_fits else 2) * top + 200
         vectors, weights = problem.at_null
         terms = leading_pairs(candidates, vectors[0], weights, keep, problem.job).terms
-    parents = [candidates.parents(term) if hierarchy else () for term in terms.tolist()]
+        if joint:  # a strong main effect makes each of its pairs strong
+            best = np.argsort(-problem.marginal_gains()[candidates.mains])[:top]
+            others = candidates.mains[best[:40]] if candidates.interactions else candidates.partners
+            terms = np.union1d(terms, candidates.pairs_among(candidates.mains[best], others))
+    parents = [candidates.parents(term) if hierarchy or joint else () for term in terms.tolist()]
     tests = test_models(selector, [(*some, term) for some, term in zip(parents, terms.tolist())])
     if hierarchy:
         tests = tests._replace(statistic=tests.statistic - test_models(selector, parents).statistic)
     df = candidates.columns.layout(*candidates.split(terms))[0]
-    tests = _for_widths(selector, tests, df)
-    return Scanned(terms, df, tests, problem.notes, problem.null.on_own_scale)
+    if joint:
+        df = df + np.array([sum(map(candidates.width, some)) for some in parents], np.int64)
+    return Scanned(terms, df, _for_widths(selector, tests, df), problem)

@@ -69,7 +69,7 @@ FORMS = {
     "study": Form(Study, "table effects title settings notes"),
     "assessment": Form(Assessment, "levels observed probability threshold notes"),
     "predictor": Form(Predictor, "response design offset intercept parameters centres"),
-    "response": Form(Response, "name family labels status"),
+    "response": Form(Response, "name family labels status declared"),
     "design": Form(TermDesign, "covariates terms fills positions"),
     "term": Form(Term, "effects"),
     "effect": Form(Effect, "variable coding levels centres"),
@@ -85,7 +85,7 @@ ADDED_IN_2: dict[str, dict[str, Any]] = {
     "response": {"status": ""},
 }
 #: Fields that a file of any version may leave out.
-OPTIONAL: dict[str, dict[str, Any]] = {"fit": {"random": None}}
+OPTIONAL: dict[str, dict[str, Any]] = {"fit": {"random": None}, "response": {"declared": None}}
 TAGS = {form.kind: tag for tag, form in FORMS.items()}
 
 

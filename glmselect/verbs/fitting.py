@@ -19,11 +19,12 @@ from glmselect.data.values import infinite
 from glmselect.errors import InputError, counted
 from glmselect.host.loading import as_dataset
 from glmselect.job import Job
+from glmselect.models.leaks import leaks
 from glmselect.models.mixed.dependence import Dependence, Structure
 from glmselect.models.mixed.fitting import estimate_with_random_effects
 from glmselect.models.mixed.groups import group_columns, group_names
 from glmselect.models.null import NullModel
-from glmselect.models.outcome import Outcome, Roles, read_outcome, status_copies
+from glmselect.models.outcome import Outcome, Roles, read_outcome
 from glmselect.models.posing import describe
 from glmselect.results.fit import Fit
 from glmselect.results.predictor import ModelDesign
@@ -45,6 +46,7 @@ def fit(
     categorical: Names = None,
     offset: Any = None,
     weights: Any = None,
+    frequencies: Any = None,
     trials: Any = None,
     groups: Any = None,
     kinship: Any = None,
@@ -67,14 +69,15 @@ def fit(
         exclude: Columns to leave out of that default, or out of a formula's ".".
         categorical: Numeric columns that are factors.
         offset: A column or vector that is added to the linear predictor.
-        weights: A column or vector of prior weights.
+        weights: A column or vector of relative weights.
+        frequencies: A column or vector of how many times each row was seen.
         trials: A column or vector of the numbers of trials, of which the response counts events.
         groups: A column or vector whose levels each get a random intercept, or a list of them.
         kinship: The rows' genetic covariance: an array, a frame labelled by ID, or a file.
         structure: Whether to allow for relatives and repeated rows. "auto" does so where the data
             shows them.
-        dispersion: "auto" estimates it for counts only if it is clearly not 1. A number fixes it,
-            so 1 gives the plain model.
+        dispersion: "auto" estimates it with weights, and for counts if it is clearly not 1. A
+            number fixes it, so 1 gives the plain model.
         intervals: "auto" gives Wald intervals, or profile intervals under separation.
         level: The intervals' confidence.
     """
@@ -94,6 +97,7 @@ def fit(
         "levels": levels,
         "offset": offset,
         "weights": weights,
+        "frequencies": frequencies,
         "trials": trials,
     }
     grouped = group_columns(table, groups)
@@ -102,7 +106,8 @@ def fit(
     if isinstance(response, str) and "~" in response and response not in table.traits:
         if covariates is not None:
             raise InputError("Give the predictors in the formula or as `covariates`, not both.")
-        named = [value for value in (status, offset, weights, trials) if isinstance(value, str)]
+        given = (status, offset, weights, frequencies, trials)
+        named = [value for value in given if isinstance(value, str)]
         formula = Formula(response, table, [*left_out, *named])
         required = [table[name] for name in formula.variables] + grouped
         outcome = read_outcome(table, formula.response(), required, **roles)
@@ -147,7 +152,7 @@ def _plain(
     """A model of whole variables, in the rows where all of them are known."""
     outcome = read(required)
     taken = {*outcome.taken, *left_out}
-    copies, notes = status_copies(outcome, taken) if wanted is None else ([], [])
+    copies, notes = leaks(outcome, taken) if wanted is None else ([], [])
     while True:
         in_panel, effects, on_effects = choose_effects(
             outcome.data, wanted, taken.union(copies), factors

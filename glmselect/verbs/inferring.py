@@ -22,6 +22,7 @@ from glmselect.models.safeguards import Structure
 from glmselect.progress import ProgressOption
 from glmselect.results.fit import coefficient_table
 from glmselect.results.tables import Tests
+from glmselect.selection.findings import on_rows
 from glmselect.selection.selector import Selector
 
 ADJUSTMENTS = ("holm", "bh", "westfall_young")
@@ -56,7 +57,7 @@ def infer(
         n_jobs: The number of threads. By default, every core.
         progress: True or False for a bar, or a function of (stage, done, total).
         question: `family`, `event`, `status`, `levels`, `covariates`, `candidates`, `exclude`,
-            `categorical`, `offset`, `weights`, `trials`, `groups` and `kinship`.
+            `categorical`, `offset`, `weights`, `frequencies`, `trials`, `groups` and `kinship`.
     """
     inference: Inference = registry().resolve(Inference, method)
     if adjust not in ADJUSTMENTS:
@@ -84,15 +85,21 @@ def infer(
     )
     every = problem.candidates.columns.column_names()
     names, notes = [every[at] for at in listed.tolist()], [*selector.problem.notes, *evidence.notes]
+    hits = np.flatnonzero(numbers[6] < 0.05)
+    owners = problem.candidates.columns.owners[listed]
+    strongest = hits[np.argsort(numbers[3, hits])].tolist()
+    notes += on_rows(selector.problem, {names[at]: (owners.item(at),) for at in strongest})
     if len(unknowable := np.flatnonzero(np.isnan(numbers[3]))):
         notes.append(
             "Not tested, as they are constant or cannot be told from other variables: "
             f"{listing(names[at] for at in unknowable.tolist())}."
         )
     table = coefficient_table(names, *numbers[:6])
+    response = selector.problem.outcome.response
     title = (
-        f"Tests for {problem.outcome.response}\n{problem.space.n:,} rows, "
-        f"{counted(len(chosen), 'variable')}; method {inference}, adjusted by {adjust}"
+        f"Tests for {response}\n{problem.space.n:,} rows, "
+        f"{counted(len(chosen), 'variable')}; method {inference}, adjusted by {adjust}\n"
+        f"{response.on_effects}"
     )
     options = {"method": inference, "test": test, "adjust": adjust, "level": level, "seed": seed}
     settings = describe({**question, **options})

@@ -20,8 +20,10 @@ from glmselect.models.safeguards import Structure
 from glmselect.progress import ProgressOption
 from glmselect.results.report import PER_LOD
 from glmselect.results.tables import Scan
-from glmselect.selection.scans import test_pairs, test_variables
+from glmselect.selection.findings import MOST_REFITS, on_rows, with_firths_estimates
+from glmselect.selection.scans import effects_of_variable, test_pairs, test_variables
 from glmselect.selection.selector import Selector
+from glmselect.terms import Model
 
 
 def scan(
@@ -31,7 +33,8 @@ def scan(
     statistic: str | Statistic | None = None,
     pairs: bool = False,
     interact_with: Names = None,
-    hierarchy: bool = False,
+    hierarchy: bool | None = None,
+    joint: bool = False,
     top: int | None = None,
     exact: bool | None = None,
     structure: Structure = "auto",
@@ -50,7 +53,8 @@ def scan(
         statistic: A name or an instance. By default "robust".
         pairs: Test the products of two candidates instead.
         interact_with: Test the products of each candidate with these covariates instead.
-        hierarchy: Test each pair beyond its two main effects.
+        hierarchy: Test each pair beyond its main effects. By default, only for `interact_with`.
+        joint: Test each pair together with its main effects, as one block.
         top: Keep only the strongest, in order. By default every variable, or 1,000 pairs.
         exact: Whether to fit every variable, or only those whose score test is small enough to
             matter. By default every one, unless the data has over 25 million values,
@@ -63,14 +67,18 @@ def scan(
         n_jobs: The number of threads for passes over large data. By default, every core.
         progress: True or False for a bar, or a function of (stage, done, total).
         question: `family`, `event`, `status`, `levels`, `covariates`, `candidates`, `exclude`,
-            `categorical`, `offset`, `weights`, `trials`, `groups` and `kinship`.
+            `categorical`, `offset`, `weights`, `frequencies`, `trials`, `groups` and `kinship`.
     """
     chosen: Statistic = registry().resolve(Statistic, statistic)
     if top is not None and not (isinstance(top, Integral) and top >= 1):
         raise InputError(f"top must be a whole number, at least 1, not {top!r}.")
     of_pairs = bool(pairs or interact_with)
-    if (of_pairs and exact is not None) or (hierarchy and not of_pairs):
-        raise InputError("`hierarchy` is for scans of pairs, and `exact` for the others.")
+    if (of_pairs and exact is not None) or ((hierarchy or joint) and not of_pairs):
+        raise InputError("`hierarchy` and `joint` are for scans of pairs, `exact` for the others.")
+    if hierarchy and joint:
+        raise InputError("A pair is tested beyond its main effects or with them: choose one.")
+    if hierarchy is None:
+        hierarchy = bool(interact_with) and not (pairs or joint)
     with Job(progress, n_jobs, client, checkpoint) as job:
         problem = pose(
             as_dataset(data),
@@ -78,6 +86,7 @@ def scan(
             job,
             interactions=pairs,
             interact_with=interact_with,
+            marginal=True,
             **question,
         )
         candidates = problem.candidates
@@ -85,10 +94,10 @@ def scan(
         if of_pairs:
             top = top or 1000
             selector = Selector.of(problem, chosen, structure)
-            terms, df, tests, notes, own_scale = test_pairs(selector, top, hierarchy)
+            terms, df, tests, tested = test_pairs(selector, top, hierarchy, joint)
             count = candidates.n_pairs
         else:
-            terms, df, tests, notes, own_scale = test_variables(problem, chosen, structure, exact)
+            terms, df, tests, tested = test_variables(problem, chosen, structure, exact)
             count = int((df > 0).sum())
     p_value = _p_values(tests.statistic, df)
     order = np.arange(len(terms)) if top is None else np.lexsort((-tests.statistic, p_value))[:top]
@@ -99,28 +108,47 @@ def scan(
         if of_pairs
         else candidates.columns.variable_names(terms)
     )
+
+    def model_at(place: int) -> Model:
+        term = terms.item(place)
+        if not of_pairs:
+            return effects_of_variable(candidates.columns, term)
+        return (*(candidates.parents(term) if hierarchy or joint else ()), term)
+
+    estimates[(df != 1) | (not tested.null.on_own_scale)] = np.nan
+    notes = [*tested.notes]
+    notes += with_firths_estimates(tested, model_at, names.__getitem__, gains, estimates)
+    found = np.flatnonzero(p_value * count < 0.05)
+    found = found[np.argsort(p_value[found], kind="stable")[:MOST_REFITS]]
+    notes += on_rows(tested, {names[place]: model_at(place) for place in found.tolist()})
     columns = {
         "term": pl.Series(names, dtype=pl.String),
         **map_columns(candidates, terms, of_pairs),
         "df": df,
-        "estimate": np.where((df == 1) & own_scale, estimates, np.nan),
+        "estimate": estimates,
         "statistic": gains,
         **({"lod": gains / PER_LOD} if problem.outcome.data.map else {}),
         "p_value": p_value,
         "p_adjusted": np.minimum(p_value * count, 1.0),
     }
     title = (
-        f"Scan of {problem.outcome.response}\n{problem.space.n:,} rows, "
-        f"{counted(count, 'pair' if of_pairs else 'variable')}; statistic {chosen}"
+        f"Scan of {tested.outcome.response}\n{problem.space.n:,} rows, "
+        f"{counted(count, 'pair' if of_pairs else 'variable')}; statistic {chosen}\n"
+        f"{tested.outcome.response.on_effects}"
     )
     options = {"statistic": chosen, "pairs": pairs, "interact_with": interact_with, "top": top}
-    options |= {"hierarchy": hierarchy, "structure": structure, "exact": exact}
+    options |= {
+        "hierarchy": hierarchy,
+        "joint": joint or None,
+        "structure": structure,
+        "exact": exact,
+    }
     return Scan(
         pl.DataFrame(columns, nan_to_null=True),
         title,
         count,
         describe({**question, **options}),
-        notes,
+        tuple(notes),
     )
 
 

@@ -42,7 +42,7 @@ def select(
         response: A column name, or a vector.
         statistic: What a model gains: a name, text such as "name(option=1)", or an instance.
             By default "robust".
-        penalty: What a model costs, likewise. By default "mbic".
+        penalty: What a model costs, likewise. By default "guarded_mbic".
         search: Which models are tried, likewise. By default "deep".
         options: Any other option of `compare`, such as `interactions`, `covariates` or `family`.
     """
@@ -60,7 +60,7 @@ def compare(
     searches: Sequence[str | Search | None] | None = None,
     interactions: bool = False,
     interact_with: Names = None,
-    hierarchy: bool = False,
+    hierarchy: bool | None = None,
     max_terms: int | None = None,
     priors: Mapping[str, float] | None = None,
     window: float | None = None,
@@ -79,11 +79,12 @@ def compare(
         data: A Dataset, a path, a polars or pandas frame, or a 2-D array.
         response: A column name, or a vector.
         statistics: Names or instances.
-        penalties: Names or instances. By default "mbic", "mbic2" and "bic".
+        penalties: Names or instances. By default "guarded_mbic", "mbic2" and "bic".
         searches: Names or instances.
-        interactions: Whether every pair of candidates is a candidate too.
+        interactions: Whether every pair of candidates is a candidate too, and every square.
         interact_with: Covariates whose products with each candidate are candidates too.
-        hierarchy: Whether a pair needs both its main effects.
+        hierarchy: Whether a pair needs its main effects. By default, only if the pairs are those
+            of `interact_with` alone.
         max_terms: The largest model. By default a quarter of the rows, between 5 and 100.
             Beside others, a penalty that noise swamps stops 20 terms past their largest model.
         priors: Prior weights by name, such as {"rs12": 20}. The other candidates have 1.
@@ -97,7 +98,7 @@ def compare(
         n_jobs: The number of threads for passes over large data. By default, every core.
         progress: True or False for a bar, or a function of (stage, done, total).
         question: `family`, `event`, `status`, `levels`, `covariates`, `candidates`, `exclude`,
-            `categorical`, `offset`, `weights`, `trials`, `groups` and `kinship`.
+            `categorical`, `offset`, `weights`, `frequencies`, `trials`, `groups` and `kinship`.
     """
     known = registry()
     measures, walks = known.resolve_all(Statistic, statistics), known.resolve_all(Search, searches)
@@ -106,6 +107,8 @@ def compare(
     )
     if window is not None and not window > 0:
         raise InputError(f"window must be positive, not {window!r}.")
+    if hierarchy is None:
+        hierarchy = bool(interact_with) and not interactions
     selections = []
     others: dict[str, Any] = {"window": window, "structure": structure, "seed": seed}
     if priors is not None:

@@ -69,7 +69,7 @@ def shrink(
         n_jobs: The number of threads. By default, every core.
         progress: True or False for a bar, or a function of (stage, done, total).
         question: `family`, `event`, `status`, `levels`, `covariates`, `candidates`, `exclude`,
-            `categorical`, `offset`, `weights`, `trials`, `groups` and `kinship`.
+            `categorical`, `offset`, `weights`, `frequencies`, `trials`, `groups` and `kinship`.
     """
     shrinkage: Shrinkage = registry().resolve(Shrinkage, method)
     if rule not in ("min", "1se"):

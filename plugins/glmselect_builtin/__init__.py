@@ -59,6 +59,7 @@ def glmselect_families() -> list[type[Family]]:
         families.Ordinal,
         families.Cox,
         families.Statsmodels,
+        robust.LogGaussian,
         robust.RobustGaussian,
         robust.RobustPoisson,
     ]

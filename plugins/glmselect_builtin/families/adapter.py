@@ -85,6 +85,10 @@ class Statsmodels(Family):
     def binary(self) -> bool:  # type: ignore[override]
         return self.distribution == "Binomial" and not self.proportions
 
+    @property
+    def weights_are_trials(self) -> bool:  # type: ignore[override]
+        return self.distribution == "binomial" and not self.binary
+
     def for_trials(self) -> Family:
         if self.distribution != "Binomial":
             return super().for_trials()

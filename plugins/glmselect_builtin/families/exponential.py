@@ -57,6 +57,7 @@ class Binomial(Bernoulli):
     name = "binomial"
     support = "proportions, or counts of events with the option `trials`"
     binary = False
+    weights_are_trials = True
 
     def evaluate(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
         from scipy.special import expit, xlogy

@@ -2,6 +2,7 @@
 
 from glmselect_builtin.robust.counts import RobustPoisson
 from glmselect_builtin.robust.measurements import RobustGaussian
+from glmselect_builtin.robust.scales import LogGaussian
 from glmselect_builtin.robust.statistic import Robust
 
-__all__ = ["Robust", "RobustGaussian", "RobustPoisson"]
+__all__ = ["LogGaussian", "Robust", "RobustGaussian", "RobustPoisson"]

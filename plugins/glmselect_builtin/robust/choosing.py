@@ -14,6 +14,7 @@ from glmselect_builtin.families import Gaussian, Poisson
 from glmselect_builtin.robust.counts import RobustPoisson
 from glmselect_builtin.robust.measurements import RobustGaussian
 from glmselect_builtin.robust.pilot import pilot
+from glmselect_builtin.robust.scales import LogGaussian
 from glmselect_builtin.statistics import family_of
 
 #: Noise is plain unless a chi-square test of its shape passes this, which 1% of samples do.
@@ -41,16 +42,19 @@ def noise_family(models: Models) -> Family:
         return family
     is_plain = _is_normal if family.quadratic else _is_poisson
     eta, columns, plain = data.base_fit.eta, data.base[:0], True
+    suspect = []  # the columns before each step that may hide noise
     for step in pilot(models):
         squares = np.square(step.fit.eta[0] - eta) * data.base_fit.weight
         if squares.sum() ** 2 < FEW_ROWS * (squares @ squares):
             plain = plain and is_plain(data, eta)
+            suspect.append(columns)
         eta, columns = step.fit.eta[0], step.fit.columns[0]
     if plain and is_plain(data, eta):
         return family
-    if family.quadratic:
-        return _of_measurements(data, whiten(np.vstack([data.base[1:], columns])).columns)
-    return RobustPoisson(wild=_rounded(WILD_ROWS / len(data.y)))
+    if not family.quadratic:
+        return RobustPoisson(wild=_rounded(WILD_ROWS / len(data.y)))
+    designs = [whiten(np.vstack([data.base[1:], each])).columns for each in (columns, *suspect)]
+    return _of_measurements(data, designs)
 
 
 def _has_outlier(deviances: Floats) -> bool:
@@ -78,8 +82,9 @@ def _is_poisson(data: Regression, eta: Floats) -> bool:
     return evidence < EVIDENCE and not _has_outlier(Poisson().deviances(y, eta))
 
 
-def _of_measurements(data: Regression, columns: Floats) -> Family:
-    """`columns` span the base and the pilot's terms."""
+def _of_measurements(data: Regression, designs: list[Floats]) -> Family:
+    """The first design spans the base and the pilot's terms. The noise must suit them all."""
+    columns = designs[0]
     y = data.y
     values, counts = np.unique(y, return_counts=True)
     if len(values) < 3:
@@ -95,6 +100,11 @@ def _of_measurements(data: Regression, columns: Floats) -> Family:
         bend = _best_bend(replace(straight, centre=centre), data, columns)
     if not bend:
         return family
+    if low is None and high is None:
+        logged = replace(data, y=(simple := LogGaussian(bend, centre)).link(y), guess=None)
+        fits = [replace(logged, base=design).base_fit for design in designs]
+        if all(_is_normal(logged, fit.eta) for fit in fits):
+            return replace(simple, noise=_rounded(np.std(logged.y - fits[0].eta) + 1e-150))
     bent = _completed(replace(straight, centre=centre, bend=bend), data)
     loss = _deviance(bent, data, columns) - _deviance(family, data, columns)
     return bent if loss < FOR_BENDING else family
@@ -119,9 +129,9 @@ def _best_bend(family: RobustGaussian, data: Regression, columns: Floats) -> flo
     """Box and Cox's choice among shifted logarithms, or 0 if none is clearly better than a line."""
     seen = np.flatnonzero(family.sides(data.y) == 0)
     seen = seen[:: len(seen) // (5 * ENOUGH_ROWS) + 1]
-    ends = np.quantile(data.y[seen], [0.01, 0.99])
+    ends = np.quantile(data.y[seen], [0.01, 0.99], method="nearest")
     rows = seen[(data.y[seen] >= ends[0]) & (data.y[seen] <= ends[1])]  # a wild row has no say
-    if len(rows) < len(columns) + 10 or not ends[0] < family.centre < ends[1]:
+    if len(rows) < len(columns) + 8 or not ends[0] < family.centre < ends[1]:
         return 0.0
     y, basis = data.y[rows], whiten(columns[1:, rows]).columns
 

@@ -20,26 +20,21 @@ from glmselect.plugin import (
     kernel,
     option,
 )
+from glmselect_builtin.robust.scales import Bent, normal_scores
 
-#: Within this share of the way from the centre to its pole, the logarithm gives way to a line.
-NEAR_POLE = 0.1
 #: The precisions of normal priors on `tails` and `skew`. They matter only with very few rows.
 TAILS_PRIOR, SKEW_PRIOR = 2.0, 1.0
 LEAST_TAILS, MOST_TAILS, MOST_SKEW = 0.05, 2.0, 3.0
-#: Predictions average over normal scores up to this size, as a mean may rest on the far tail.
-FARTHEST_SCORE = 3.5
 
 
 @dataclass(frozen=True)
-class RobustGaussian(ParametricFamily):
+class RobustGaussian(Bent, ParametricFamily):
     """A continuous outcome with estimated skew and tails. The statistic `robust` sets it up."""
 
     name = "robust_gaussian"
     orthogonal = True
     redescending = True
 
-    bend: float = option(0.0, "Effects add up on the scale of log(1 + bend (y - centre))")
-    centre: float = option(0.0, "The value at which that scale has the response's own units")
     low: float | None = option(None, "Values at this limit stand for any value up to it")
     high: float | None = option(None, "Values at this limit stand for any value from it on")
     wild: float = option(0.0, "The density of a wild value, wherever it lies", above=-1e-300)
@@ -47,40 +42,11 @@ class RobustGaussian(ParametricFamily):
 
     @property
     def scale_of_effects(self) -> str:
-        if not self.bend:
-            return "differences in the response" + self._beyond_limits
-        pole = self.centre - 1 / self.bend
-        gap = f"{pole:.3g} - y" if self.bend < 0 else f"y {'+-'[pole > 0]} {abs(pole):.3g}"
-        return (
-            f"differences in the response y where it is near {self.centre:.3g}"
-            f"{self._beyond_limits}, and grow in proportion to {gap}"
-        )
-
-    @property
-    def _beyond_limits(self) -> str:
-        limits = [f"{limit:g}" for limit in (self.low, self.high) if limit is not None]
-        return f", as if it did not stop at {' and '.join(limits)}" if limits else ""
-
-    def link(self, mean: Floats) -> Floats:
-        if not self.bend:
-            return mean
-        stretched = np.arcsinh((1 + self.bend * (mean - self.centre)) / NEAR_POLE)
-        return self.centre + (stretched - math.asinh(1 / NEAR_POLE)) / self._rate
+        limits = " and ".join(f"{limit:g}" for limit in (self.low, self.high) if limit is not None)
+        return super().scale_of_effects + (f", if it did not stop at {limits}" if limits else "")
 
     def mean(self, eta: Floats) -> Floats:
-        if not self.bend:
-            return eta
-        stretched = (eta - self.centre) * self._rate + math.asinh(1 / NEAR_POLE)
-        return self.centre + (NEAR_POLE * np.sinh(stretched) - 1) / self.bend
-
-    @property
-    def _rate(self) -> float:
-        return self.bend / math.hypot(1, NEAR_POLE)
-
-    def log_slopes(self, y: Floats) -> Floats:
-        """The log of the link's derivative, which turns a density on its scale into one of y."""
-        distance = np.hypot(1 + self.bend * (y - self.centre), NEAR_POLE)
-        return np.log(math.hypot(1, NEAR_POLE) / distance)
+        return self.unbent(eta)
 
     def sides(self, y: Floats) -> Floats:
         """-1 for a row at the lower limit, 1 for one at the upper, and otherwise 0."""
@@ -114,12 +80,11 @@ class RobustGaussian(ParametricFamily):
 
     def predict(self, eta: Floats, parameters: Floats) -> Floats:
         log_scale, tails, skew = parameters
-        scores, shares = np.polynomial.hermite_e.hermegauss(31)
-        scores = np.clip(scores, -FARTHEST_SCORE, FARTHEST_SCORE)
+        scores, shares = normal_scores()
         noise = (np.sinh(skew + tails * scores) - np.sinh(skew)) / (tails * np.cosh(skew))
         low = -np.inf if self.low is None else self.low
         total = np.zeros(np.shape(eta))
-        for value, share in zip(noise * np.exp(log_scale), shares / shares.sum()):
+        for value, share in zip(noise * np.exp(log_scale), shares):
             total += share * np.clip(self.mean(eta + value), low, self.high)
         return total
 

@@ -13,7 +13,7 @@ from glmselect_builtin.robust.pilot import in_dispersions
 from glmselect_builtin.statistics import family_of
 
 #: Bartlett's corrections: the rows that a scale costs, and those that skew and tails cost too.
-FOR_SCALE, FOR_SHAPE = 1.5, 6.0
+FOR_SCALE, FOR_SHAPE = 1.5, 5.0
 #: The deviance within which a fit of labels or ranks is as good as perfect.
 NEAR_PERFECT = 3.0
 
@@ -54,10 +54,10 @@ def _from_drop(models: Models) -> Callable[[Floats], Floats]:
     family, n = family_of(data), len(data.y)
     free = n - len(data.base)
     if family.has_scale:
-        share = max(free - FOR_SCALE, 1.0) / n
+        share = max(free - FOR_SCALE, 1.0) / n * _for_weights(data)
         return lambda drop: family.likelihood_ratio(drop, data.base_fit.loglik, n) * share
     if isinstance(family, RobustGaussian):
-        share = max(free - FOR_SHAPE, free / 3) / n
+        share = max(free - FOR_SHAPE, free / 3) / n * _for_weights(data)
         return lambda drop: drop * share
     if not _is_of_labels(family):
         return in_dispersions(models)
@@ -66,6 +66,14 @@ def _from_drop(models: Models) -> Callable[[Floats], Floats]:
         return lambda drop: _short_of_perfect(drop, perfect)
     scaled = in_dispersions(models)
     return lambda drop: _short_of_perfect(scaled(drop), scaled(np.array(perfect)))
+
+
+def _for_weights(data: Regression) -> float:
+    """What is left of a gain if heavy rows are no more precise, as under sampling weights."""
+    if not np.ptp(data.weights):
+        return 1.0
+    squares = np.square(data.base_fit.score)
+    return min((squares / data.weights).mean() * data.weights.sum() / (squares.sum() + 1e-300), 1.0)
 
 
 def _perfect(data: Regression) -> float:

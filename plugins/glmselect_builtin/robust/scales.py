@@ -1,0 +1,91 @@
+"""Measurements whose effects add up on the scale of a shifted logarithm."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from glmselect.plugin import Family, Floats, RowTerms, option
+from glmselect_builtin.families import Gaussian
+
+#: Within this share of the way from the centre to its pole, the logarithm gives way to a line.
+NEAR_POLE = 0.1
+#: Predictions average over normal scores up to this size, as a mean may rest on the far tail.
+FARTHEST_SCORE = 3.5
+
+
+def normal_scores() -> tuple[Floats, Floats]:
+    """Points and shares by which to average over normal noise."""
+    scores, shares = np.polynomial.hermite_e.hermegauss(21)
+    return np.clip(scores, -FARTHEST_SCORE, FARTHEST_SCORE), shares / shares.sum()
+
+
+@dataclass(frozen=True)
+class Bent(Family):
+    """The link is applied to the response. It is defined everywhere, and is a line if not bent."""
+
+    bend: float = option(0.0, "Effects add up on the scale of log(1 + bend (y - centre))")
+    centre: float = option(0.0, "The value at which that scale has the response's own units")
+
+    @property
+    def ratio_name(self) -> None:
+        return None
+
+    @property
+    def scale_of_effects(self) -> str:
+        if not self.bend:
+            return "differences in the response"
+        pole = self.centre - 1 / self.bend
+        if self.bend < 0:
+            gap = f"{pole:.3g} - y"
+        else:
+            gap = f"y - {pole:.3g}" if pole > 0 else f"y + {-pole:.3g}"
+        return f"differences in the response y near {self.centre:.3g}, and grow in step with {gap}"
+
+    def link(self, mean: Floats) -> Floats:
+        if not self.bend:
+            return mean
+        stretched = np.arcsinh((1 + self.bend * (mean - self.centre)) / NEAR_POLE)
+        return self.centre + (stretched - math.asinh(1 / NEAR_POLE)) / self._rate
+
+    def unbent(self, eta: Floats) -> Floats:
+        """The inverse of the link."""
+        if not self.bend:
+            return eta
+        stretched = (eta - self.centre) * self._rate + math.asinh(1 / NEAR_POLE)
+        return self.centre + (NEAR_POLE * np.sinh(stretched) - 1) / self.bend
+
+    @property
+    def _rate(self) -> float:
+        return self.bend / math.hypot(1, NEAR_POLE)
+
+    def log_slopes(self, y: Floats) -> Floats:
+        """The log of the link's derivative, which turns a density on its scale into one of y."""
+        distance = np.hypot(1 + self.bend * (y - self.centre), NEAR_POLE)
+        return np.log(math.hypot(1, NEAR_POLE) / distance)
+
+    def to_statsmodels(self, parameters: dict[str, float]) -> Any:
+        return Family.to_statsmodels(self, parameters)
+
+
+@dataclass(frozen=True)
+class LogGaussian(Bent, Gaussian):
+    """A skewed outcome that is normal on a shifted log scale. The statistic `robust` sets it up."""
+
+    name = "log_gaussian"
+
+    noise: float = option(1.0, "The standard deviation that predictions average over", above=0)
+
+    def mean(self, eta: Floats) -> Floats:
+        terms = (share * self.unbent(eta + self.noise * z) for z, share in zip(*normal_scores()))
+        return sum(terms, np.zeros(np.shape(eta)))
+
+    def evaluate(self, y: Floats, eta: Floats) -> RowTerms:
+        return super().evaluate(self.link(y), eta)
+
+    def log_likelihood(self, y: Floats, eta: Floats, weights: Floats) -> float:
+        return super().log_likelihood(self.link(y), eta, weights) + self.log_slopes(y).sum()
+
+    def sample(self, mean: Floats, rng: np.random.Generator) -> Floats:
+        return self.unbent(rng.normal(self.link(mean), self.noise))
