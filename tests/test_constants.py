@@ -5,12 +5,12 @@ import pytest
 
 import glmselect as gs
 import kindred
+import noises
 import nulls
 import problems
 import relatives
 from glmselect.candidates import pairs
 from glmselect.selection import scans, working_set
-from glmselect_builtin import discount
 from glmselect_builtin.searches import Forward
 from problems import names
 from test_families import simulated
@@ -147,9 +147,9 @@ def false_terms_near_separation():
 
 
 def noise_selected_when_extremes_are_typed():
-    draw = nulls.extremes_typed(lambda rng, n: rng.poisson(2, n))
-    samples = (draw(np.random.default_rng(seed)) for seed in range(80))
-    return sum(bool(gs.select(data, y, **options).terms) for data, y, options in samples)
+    design = nulls.on_cross(noises.poisson(2), nulls.extremes)
+    samples = (design.draw(np.random.default_rng(seed)) for seed in range(80))
+    return sum(bool(gs.select(data, y, interactions=True).terms) for data, y, *_ in samples)
 
 
 def noise_selected_by_bic():
@@ -164,14 +164,14 @@ def noise_selected_by_bic():
 def gaps_allowed_for_though_random():
     scenario = gs.simulate.Backcross(missing=0.2, family="gaussian")
     notes = (gs.select(scenario.draw(seed).data, "y").notes for seed in range(80))
-    return sum("Missing values follow" in str(each) for each in notes)
+    return sum("Missing calls follow" in str(each) for each in notes)
 
 
 def gaps_ignored_though_they_follow_the_trait():
     rng = np.random.default_rng(0)
-    x, y = rng.normal(size=(300, 20)), np.arange(300) % 2 == 0
-    x[rng.random(x.shape) < 0.1 + 0.2 * y[:, None]] = np.nan
-    return "Missing values follow" not in str(gs.select(x, y).notes)
+    data, y = gs.simulate.Backcross(n=300).draw(rng).data, np.arange(300) % 2 == 0
+    data = nulls.typed_only(data, rng.random(300) < 0.5 + 0.4 * y)
+    return "Missing calls follow" not in str(gs.select(data, y).notes)
 
 
 def shortfall_of_strong_poisson_effects():
@@ -181,19 +181,31 @@ def shortfall_of_strong_poisson_effects():
     return gs.select(x, y).criterion
 
 
-def misplaced_huge_effects():
-    scenario = gs.simulate.Backcross(family="poisson", effects={"1@50": 4.0}, spacing=1, n=100)
-    return sum(names(gs.select(scenario.draw(seed).data, "y")) != ["1@50"] for seed in range(40))
-
-
 def rare_noise_selected():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(discount, "_discount", discount._discount.py_func)
-        rng, count = np.random.default_rng(0), 0
-        for _ in range(40):
-            x = 1.0 * (rng.random((60, 13)) < 0.05)
-            count += bool(gs.select(x, rng.lognormal(0, 1.5, 60), search="forward").terms)
+    rng, count = np.random.default_rng(0), 0
+    for _ in range(40):
+        x, y = 1.0 * (rng.random((60, 13)) < 0.03), rng.normal(size=60)
+        y[np.argmax(x[:, 0])] += 30
+        count += bool(gs.select(x, y, search="forward").terms)
     return count
+
+
+def normal_noise_taken_for_more():
+    samples = (np.random.default_rng(seed).normal(size=(6, 100)) for seed in range(40))
+    return sum(gs.select(z[1:].T, z[0]).response.family.name != "gaussian" for z in samples)
+
+
+def noise_selected_in_few_rows():
+    return nulls.share_selecting("Binary, 15 rows, 50 columns", 150)
+
+
+def carriers_missed():
+    missed = 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        x = np.column_stack([np.arange(500) < 4, rng.normal(size=(500, 9))])
+        missed += "x0" not in names(gs.select(x, 8 * x[:, 0] + rng.normal(size=500)))
+    return missed
 
 
 HOST, BUILT_IN = "glmselect.", "glmselect_builtin."
@@ -224,20 +236,23 @@ CASES = [
     ("models.mixed.markers.MANY_OTHERS", 1, mixed_models_for_ordinary_predictors),
     ("models.mixed.marginal.ENOUGH_MARKERS", 1, inflation_with_few_markers),
     ("models.mixed.choosing.LEAST_WEIGHT", 0.0, false_terms_near_separation),
-    ("robust.CONCLUSIVE", np.inf, gaps_ignored_though_they_follow_the_trait),
-    ("robust.SUGGESTIVE", 10.8, noise_selected_when_extremes_are_typed),
-    ("robust.HARMFUL", 0.0, gaps_allowed_for_though_random),
-    ("robust.PILOT_GAIN", 0.0, noise_selected_by_bic),
-    ("robust.PILOT_TERMS", 0, shortfall_of_strong_poisson_effects),
-    ("discount.BEYOND_DOUBT", 1e-300, misplaced_huge_effects),
-    ("discount.SPENT", 0.0, rare_noise_selected),
+    ("numerics.irls.FAR", np.inf, carriers_missed),
+    ("robust.selective.CONCLUSIVE", np.inf, gaps_ignored_though_they_follow_the_trait),
+    ("robust.selective.SUGGESTIVE", 10.8, noise_selected_when_extremes_are_typed),
+    ("robust.selective.HARMFUL", 0.0, gaps_allowed_for_though_random),
+    ("robust.pilot.PILOT_GAIN", 0.0, noise_selected_by_bic),
+    ("robust.pilot.PILOT_TERMS", 0, shortfall_of_strong_poisson_effects),
+    ("robust.choosing.FEW_ROWS", 0, rare_noise_selected),
+    ("robust.choosing.EVIDENCE", np.inf, rare_noise_selected),
+    ("robust.choosing.EVIDENCE", 0.0, normal_noise_taken_for_more),
+    ("robust.statistic.NEAR_PERFECT", 1e-9, noise_selected_in_few_rows),
 ]
 
 
 @pytest.mark.parametrize(("constant", "off", "harm"), CASES, ids=[case[0] for case in CASES])
 def test_the_constant_is_needed(constant, off, harm, monkeypatch):
     with_it = harm()
-    package = BUILT_IN if constant.startswith(("robust", "discount")) else HOST
+    package = BUILT_IN if constant.startswith("robust") else HOST
     monkeypatch.setattr(package + constant, off)
     without_it = harm()
     assert without_it > with_it + 1e-3

@@ -70,12 +70,13 @@ def example(family, extras):
 def brute_force(family, statistic, extras):
     """The statistic and width of every model of up to three terms."""
     table = example(family, extras)
-    y, w = table["y"], table["w"] if extras else np.ones(N)
+    y, w = table["y"], table["w"] / table["w"].mean() if extras else np.ones(N)
     offset = table["exposure"] if extras and statistic != "llr" else np.zeros(N)
     blocks = {name: table[name][:, None] for name in "abc"}
     blocks["group"] = 1.0 * (table["group"][:, None] == np.array(["v", "w"]))
     blocks = {name: block - block.mean(axis=0) for name, block in blocks.items()}
     blocks |= {f"{u}:{v}": blocks[u] * blocks[v] for u, v in combinations(blocks, 2)}
+    blocks |= {f"{u}^2": blocks[u] ** 2 for u in "abc"}
     base = np.column_stack([np.ones(N), table["age"]][: 1 + extras])
 
     def glm(x):
@@ -105,8 +106,8 @@ def brute_force(family, statistic, extras):
 def test_criterion_matches_statsmodels(family, statistic, penalty, extras):
     expected = {}
     for model, (value, width) in brute_force(family, statistic, extras).items():
-        q = sum(":" in term for term in model)
-        expected[model] = PENALTIES[penalty](len(model) - q, q, width, 4, 6) - value
+        q = sum(":" in term or "^" in term for term in model)
+        expected[model] = PENALTIES[penalty](len(model) - q, q, width, 4, 9) - value
     options = {"covariates": ["age"], "weights": "w"} if extras else {}
     if extras and statistic != "llr":
         options["offset"] = "exposure"

@@ -58,7 +58,7 @@ def test_listeria(interactions):
 
 
 def test_listeria_single_marker_lods():
-    scan = gs.scan(shared("crosses/listeria.csv"), "survived").table
+    scan = gs.scan(shared("crosses/listeria.csv"), "survived", statistic="lrt").table
     rows = {term: rest for term, *rest in scan["term", "df", "lod"].rows()}
     assert rows["D5M357"] == [2, pytest.approx(5.76, abs=0.01)]
     assert rows["D13M147"] == [2, pytest.approx(3.66, abs=0.01)]

@@ -56,7 +56,7 @@ def refusals(bed):
             *ids(*(f"i{i} {i}" for i in range(101))),
             *("--search", "exhaustive"),
         ],
-        "One pass over 435 pairs .* max_hours=": lambda: [
+        "One pass over 465 pairs .* max_hours=": lambda: [
             *ids(*(f"i{i} {i}" for i in range(101))),
             *("--interactions", "--max-hours", "0"),
         ],

@@ -125,7 +125,7 @@ def test_oversized_searches_are_refused_with_their_size():
         gs.select(x, x[:, 0], search="exhaustive")
     with pytest.raises(gs.InputError, match="all 200 candidates"):
         gs.select(x, x[:, 0], search="backward")
-    with pytest.raises(gs.InputError, match=r"19,900 pairs.*max_hours"):
+    with pytest.raises(gs.InputError, match=r"20,100 pairs.*max_hours"):
         gs.select(x, x[:, 0], interactions=True, max_hours=1e-12)
 
 

@@ -45,11 +45,11 @@ def choose_candidates(
     interactions: bool,
     partners: list[str],
     priors: Mapping[str, float] | None,
-    marginal: bool,
+    competing: bool,
 ) -> tuple[Candidates, list[str]]:
     """The candidates, and notes on them. `partners` are covariates that may pair with them.
 
-    In a `marginal` test nothing competes, so there a gap needs no more than the mean, and a pair
+    Unless terms are `competing` to be findings, a gap needs no more than the mean, and a pair
     need not beat a square.
     """
     in_panel, effects, notes = choose_effects(data, wanted, taken, categorical)
@@ -62,12 +62,12 @@ def choose_candidates(
     columns.summarise(job)
     weights = None if priors is None else _prior_weights(data, columns, priors)
     if (share := columns.filled_share.mean()) > 0:
-        how = "with their means" if marginal else "from correlated columns, or else with means"
+        how = "with their means" if not competing else "from correlated columns, or else with means"
         how = columns.panel.filling or how
         notes.append(f"{share:.1%} of candidate values are missing, and were filled {how}.")
-        if not marginal:
+        if competing:
             columns.fill_gaps()
-    candidates = Candidates(columns, is_partner, interactions, weights, squares=not marginal)
+    candidates = Candidates(columns, is_partner, interactions, weights, squares=competing)
     return candidates, [*notes, *candidates.notes()]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from glmselect.arrays import Flags, Floats, Ints, first_true
-from glmselect.candidates.filling import filled_copy, filled_from_flanks
+from glmselect.candidates.filling import Filler
 from glmselect.data import values
 from glmselect.data.dataset import Dataset
 from glmselect.errors import InputError, RowError
@@ -17,7 +17,6 @@ from glmselect.genetics.panel import Matrix
 from glmselect.job import Job
 from glmselect.sources.base import ColumnSource, Summary
 from glmselect.sources.dense import ArraySource
-from glmselect.sources.packed import PackedSource
 from glmselect.terms import Effect
 
 T = TypeVar("T")
@@ -47,8 +46,7 @@ class Columns:
         if effects or not self._split:
             encoded = [encode(data[effect.variable], effect) for effect in effects]
             self._sources.append(ArraySource(np.vstack([np.empty((0, self.n_rows)), *encoded]).T))
-        #: The sources with their gaps, and whether packed genotypes are filled as they are taken.
-        self._observed, self._fills_calls = tuple(self._sources), False
+        self._fillers: list[Filler] = []
         self.widths = np.ones(self._split + len(effects), np.int64)
         self.widths[self._split :] = [effect.width for effect in effects]
         self.starts = np.cumsum(self.widths) - self.widths
@@ -123,38 +121,20 @@ class Columns:
         ]
 
     def fill_gaps(self) -> None:
-        """From now on, missing values are at their expectations given correlated columns."""
-        self.filled_share  # noqa: B018 (it is worked out from the gaps)
-        for place, source in enumerate(self._observed):
-            if source.summary.missing.any() and isinstance(source, PackedSource):
-                self._fills_calls = True  # a filled copy would be sixteen times the size
-            elif source.summary.missing.any() and not source.sparse:
-                self._sources[place] = filled_copy(source)
-                vars(self).pop("summary", None)
+        """From now on `centred` fills gaps from correlated columns. Passes still use means."""
+        self._fillers = [Filler(source) for source in self._sources]
+
+    @property
+    def fills_gaps(self) -> bool:
+        return bool(self._fillers) and bool(self.summary.missing.any())
 
     def raw(self, columns: Ints) -> Floats:
         """These columns in their own units, with NaN for missing values."""
-        return self._take(self._observed, columns)
-
-    def _values(self, columns: Ints) -> Floats:
-        """The same, with NaN only where nothing is known to fill a gap with."""
-        block = self._take(self._sources, columns)
-        if self._fills_calls:
-            calls = columns < self._split
-            block[calls] = self._filled_calls(columns[calls])
-        return block
-
-    def _filled_calls(self, columns: Ints) -> Floats:
-        """Each is filled once, however many products it is in."""
-        distinct, places = np.unique(columns, return_inverse=True)
-        return filled_from_flanks(self._sources[0], distinct)[places]
-
-    def _take(self, sources: Sequence[ColumnSource], columns: Ints) -> Floats:
-        if len(sources) == 1:
-            return np.array(sources[0].take(columns), np.float64, order="C")
+        if len(self._sources) == 1:
+            return np.array(self._sources[0].take(columns), np.float64, order="C")
         result, ours = np.empty((len(columns), self.n_rows)), columns < self._split
-        result[ours] = sources[0].take(columns[ours])
-        result[~ours] = sources[1].take(columns[~ours] - self._split)
+        result[ours] = self._sources[0].take(columns[ours])
+        result[~ours] = self._sources[1].take(columns[~ours] - self._split)
         return result
 
     def everything(self) -> Floats:
@@ -168,8 +148,12 @@ class Columns:
         return len(self.panel.names) if self.panel.positional and self._split else None
 
     def centred(self, columns: Ints) -> Floats:
-        """These columns less their centres, with missing values at the centre."""
-        block = self._values(columns)
+        """These columns less their centres. A gap is at the centre, unless `fill_gaps` knows more."""
+        block, first = self.raw(columns), 0
+        for filler, source in zip(self._fillers, self._sources):
+            own = (columns >= first) & (columns < first + source.n_columns)
+            block[own] = filler.filled(columns[own] - first, block[own])
+            first += source.n_columns
         block -= self.centres[columns, None]
         np.copyto(block, 0.0, where=np.isnan(block))
         return block
@@ -189,8 +173,7 @@ class Columns:
         """These columns less their means, with missing values at the mean."""
         if len(self._sources) == 1:
             return self._sources[0].centred(columns)
-        block = self._take(self._sources, columns)
-        return np.nan_to_num(block - self.summary.mean[columns, None], copy=False)
+        return np.nan_to_num(self.raw(columns) - self.summary.mean[columns, None], copy=False)
 
     def scaled(self, columns: Ints, scales: Floats, out: Floats) -> None:
         """Put these columns' deviations, times `scales`, in `out`."""
@@ -228,8 +211,8 @@ class Columns:
         For linked variables that is not the product of their expectations. Also returns the
         value used where nothing better is known: by default, the mean of the observed products.
         """
-        product = self._values(first) - self.centres[first, None]
-        product *= self._values(second) - self.centres[second, None]
+        product = self.raw(first) - self.centres[first, None]
+        product *= self.raw(second) - self.centres[second, None]
         gaps = np.isnan(product)
         if fills is None:
             fills = np.where(gaps, 0, product).sum(axis=1) / np.maximum((~gaps).sum(axis=1), 1)
@@ -269,11 +252,6 @@ class Columns:
         """Make the first pass now, with this job's threads and progress."""
         for source in self._sources:
             source.summarise(job)
-
-    @property
-    def fills_when_taken(self) -> bool:
-        """Whether `centred` has better values than the means with which passes fill the gaps."""
-        return self._fills_calls
 
     @property
     def sparse(self) -> bool:

@@ -19,6 +19,9 @@ class TermStore:
     Only a product that has values of its own to fill in takes a row to itself.
     """
 
+    #: Where the stored columns are transformed, the function that gives them as they were.
+    plain_columns: Callable[[Ints], Floats] | None = None
+
     def __init__(self, candidates: Candidates) -> None:
         self.candidates = candidates
         self.design = Design(np.ones((1, candidates.columns.n_rows)), np.empty((0, 2), np.int64))
@@ -134,9 +137,14 @@ class TransformedStore(TermStore):
 
     def __init__(self, candidates: Candidates, transform: Callable[[Floats], Floats]) -> None:
         super().__init__(candidates)
-        self._transform = transform
+        self._transform, self._layout = transform, np.empty((2, 0), np.int64)
+        self.plain_columns = self._before_transform
+
+    def _before_transform(self, columns: Ints) -> Floats:
+        return self.candidates.columns.filled_products(*self._layout[:, columns])
 
     def _rows_for(self, first: Ints, second: Ints) -> tuple[list[Floats], Ints]:
         factors = np.zeros((len(first), 2), np.int64)
+        self._layout = np.hstack([self._layout, [first, second]])
         factors[:, 1] = len(self.design.rows) + np.arange(len(first))
         return [self._transform(self.candidates.columns.filled_products(first, second))], factors

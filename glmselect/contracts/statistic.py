@@ -25,6 +25,8 @@ class Fits:
     coef: Floats
     design: Design
     indices: Ints
+    #: If the rows are whitened, from places in the design to those columns as they were before.
+    plain_columns: Callable[[Ints], Floats] | None = None
 
     @cached_property
     def columns(self) -> Floats:

@@ -66,7 +66,7 @@ class Evidence:
     def _columns(self) -> Floats:
         columns, standardiser = self.problem.candidates.columns, self.standardiser
         taken = standardiser.take(np.arange(len(self.chosen)))
-        if columns.fills_when_taken:
+        if columns.fills_gaps:
             for span in spans(len(taken), columns.n_rows, BATCH):
                 taken[span] = columns.centred(self.chosen[span]) / standardiser.scales[span, None]
         return taken

@@ -111,7 +111,7 @@ def _role(column: Column, count: int, has_offset: bool) -> tuple[str, str]:
     if count == 2:
         return "binary", "has two values"
     y = column.numbers
-    if not ((y >= 0) & (y == np.floor(y))).all():
+    if not column.numeric or not ((y >= 0) & (y == np.floor(y))).all():
         return "continuous", "is neither binary nor a count"
     if has_offset or is_like_a_count(y):
         return "count", "holds whole numbers, none negative"

@@ -1,6 +1,7 @@
 """From a verb's arguments to a Problem."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Unpack, cast
 
 import numpy as np
@@ -39,7 +40,7 @@ def pose(
     interactions: bool = False,
     interact_with: Names = None,
     priors: Mapping[str, float] | None = None,
-    marginal: bool = False,
+    competing: bool = True,
     **question: Unpack[Question],
 ) -> Problem:
     """Check a question against the data, and build what every model of it shares."""
@@ -55,6 +56,8 @@ def pose(
     roles = cast(Roles, {k: v for k, v in question.items() if k in Roles.__annotations__})
     groups = group_columns(data, question.get("groups"))
     outcome = read_outcome(data, response, [*(data[name] for name in names), *groups], **roles)
+    if not outcome.response.family.weights_are_trials:
+        outcome = replace(outcome, weights=outcome.weights / outcome.weights.mean())
     taken = {*outcome.taken, *names, *group_names(data, groups)}
     excluded = {*column_names(data, question.get("exclude"), "exclude")}
     in_model = taken | {*categorical, *named_identifiers(data, question.get("candidates"))}
@@ -76,7 +79,7 @@ def pose(
             interactions=interactions,
             partners=partners,
             priors=priors,
-            marginal=marginal,
+            competing=competing,
         )
         tested, share = candidates.columns.panel_columns, candidates.columns.filled_share
         covariates, on_covariates = choose_covariates(outcome.data, names, categorical, tested)

@@ -203,14 +203,16 @@ class Regression:
 
     def _grams(self, expansion: Expansion, design: Design, columns: Ints) -> Floats:
         """Each model's information under a coupled likelihood."""
-        x = self._columns(design, columns)
+        x = self.columns_of(design, columns)
         return self._information_times(expansion, x) @ x.mT
 
-    def _columns(self, design: Design, columns: Ints) -> Floats:
+    def columns_of(self, design: Design, columns: Ints) -> Floats:
+        """Models x columns x rows, the base ones first. Smaller models are padded with zeros."""
         x = np.empty((len(columns), len(self.base) + columns.shape[1], len(self.y)))
         x[:, : len(self.base)] = self.base
         if columns.size:
             x[:, len(self.base) :] = design.columns(columns)
+            x[:, len(self.base) :][columns < 0] = 0.0
         return x
 
     def fit(
@@ -256,8 +258,7 @@ class Regression:
         A rare variant's carriers, say, are either all outliers or all explained.
         """
         residuals = self._plain_residuals(self.predictors(design, columns, coef))
-        x = self._columns(design, columns)
-        x[:, len(self.base) :][columns < 0] = 0.0
+        x = self.columns_of(design, columns)
         steps = np.linalg.pinv(x @ x.mT, hermitian=True) @ (x @ residuals[:, :, None])
         moves = np.ptp((steps.mT @ x)[:, 0], axis=1)
         far = np.flatnonzero(moves > FAR * np.median(np.abs(residuals), axis=1))

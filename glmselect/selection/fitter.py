@@ -65,7 +65,9 @@ class Fitter:
             if not converged.all():
                 self.unconverged.update(models[new[i]] for i in np.flatnonzero(~converged))
             self.job.progress("Fitting models", len(known))
-        return Fits(self.regression, drops, coef, self.store.design, indices)
+        return Fits(
+            self.regression, drops, coef, self.store.design, indices, self.store.plain_columns
+        )
 
     def remember(self, model: Model, drop: float, coef: Floats) -> None:
         """Take a fit that was found some other way."""

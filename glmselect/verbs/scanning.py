@@ -86,7 +86,7 @@ def scan(
             job,
             interactions=pairs,
             interact_with=interact_with,
-            marginal=True,
+            competing=False,
             **question,
         )
         candidates = problem.candidates

@@ -11,13 +11,14 @@ from glmselect.arrays import Floats, Ints
 from glmselect.candidates.columns import Columns
 from glmselect.candidates.scores import ScoreVectors
 from glmselect.candidates.store import TermStore, TransformedStore
-from glmselect.contracts.statistic import Fits
+from glmselect.contracts.statistic import Fits, Measure
 from glmselect.genetics.kinship import evenly
 from glmselect.job import Job
 from glmselect.models.estimation import Estimation
 from glmselect.models.mixed.estimates import marginal_estimates
 from glmselect.models.mixed.pilot import LINKED, Pilot
 from glmselect.models.mixed.polygenic import StandIn
+from glmselect.models.mixed.tails import within_likelihood
 from glmselect.models.mixed.working import Effects, working_weights
 from glmselect.models.null import NullModel
 from glmselect.models.response import default_family
@@ -110,6 +111,12 @@ class MixedModel(NullModel):
     @property
     def shared_effects(self) -> Floats:
         return self.predicted
+
+    def calibrated(self, measure: Measure) -> Measure:
+        measure, data = measure.over(self.inflation), self.independent.regression
+        if data.family.quadratic or data.redescending:  # whose scores are bounded
+            return measure
+        return Measure(measure.from_drop, lambda f: within_likelihood(data, f, measure.of(f)))
 
     def term_store(self, plain: TermStore) -> TermStore:
         return TransformedStore(plain.candidates, self.whitening.apply)

@@ -87,7 +87,7 @@ class Statsmodels(Family):
 
     @property
     def weights_are_trials(self) -> bool:  # type: ignore[override]
-        return self.distribution == "binomial" and not self.binary
+        return self.proportions
 
     def for_trials(self) -> Family:
         if self.distribution != "Binomial":

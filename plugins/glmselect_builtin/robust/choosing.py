@@ -15,6 +15,7 @@ from glmselect_builtin.robust.counts import RobustPoisson
 from glmselect_builtin.robust.measurements import RobustGaussian
 from glmselect_builtin.robust.pilot import pilot
 from glmselect_builtin.robust.scales import LogGaussian
+from glmselect_builtin.robust.selective import is_selective
 from glmselect_builtin.statistics import family_of
 
 #: Noise is plain unless a chi-square test of its shape passes this, which 1% of samples do.
@@ -51,10 +52,12 @@ def noise_family(models: Models) -> Family:
         eta, columns = step.fit.eta[0], step.fit.columns[0]
     if plain and is_plain(data, eta):
         return family
+    # Under heavy tails, a marker that is typed in the two extremes could gain by sorting them.
+    may_have_tails = not is_selective(data)
     if not family.quadratic:
-        return RobustPoisson(wild=_rounded(WILD_ROWS / len(data.y)))
+        return RobustPoisson(wild=_rounded(WILD_ROWS / len(data.y))) if may_have_tails else family
     designs = [whiten(np.vstack([data.base[1:], each])).columns for each in (columns, *suspect)]
-    return _of_measurements(data, designs)
+    return _of_measurements(data, designs, may_have_tails)
 
 
 def _has_outlier(deviances: Floats) -> bool:
@@ -82,7 +85,7 @@ def _is_poisson(data: Regression, eta: Floats) -> bool:
     return evidence < EVIDENCE and not _has_outlier(Poisson().deviances(y, eta))
 
 
-def _of_measurements(data: Regression, designs: list[Floats]) -> Family:
+def _of_measurements(data: Regression, designs: list[Floats], may_have_tails: bool) -> Family:
     """The first design spans the base and the pilot's terms. The noise must suit them all."""
     columns = designs[0]
     y = data.y
@@ -99,11 +102,11 @@ def _of_measurements(data: Regression, designs: list[Floats]) -> Family:
         centre = _rounded(np.median(y[straight.sides(y) == 0]), np.subtract(*values[[-2, 1]]))
         bend = _best_bend(replace(straight, centre=centre), data, columns)
     if not bend:
-        return family
-    if low is None and high is None:
+        return family if may_have_tails else family_of(data)
+    if (low is None and high is None) or not may_have_tails:
         logged = replace(data, y=(simple := LogGaussian(bend, centre)).link(y), guess=None)
         fits = [replace(logged, base=design).base_fit for design in designs]
-        if all(_is_normal(logged, fit.eta) for fit in fits):
+        if not may_have_tails or all(_is_normal(logged, fit.eta) for fit in fits):
             return replace(simple, noise=_rounded(np.std(logged.y - fits[0].eta) + 1e-150))
     bent = _completed(replace(straight, centre=centre, bend=bend), data)
     loss = _deviance(bent, data, columns) - _deviance(family, data, columns)

@@ -49,7 +49,8 @@ class RobustPoisson(Overdispersed):
         return np.exp(eta) * (1 - zeros) * (shares @ FACTOR ** np.arange(LEVELS)) / shares.sum()
 
     def evaluate_at(self, y: Floats, eta: Floats, parameters: Floats) -> RowTerms:
-        return self.derivatives(y, eta, parameters, np.empty(0))[:3]
+        family = self if self.data and y is self.data[0] else self.for_data(y, np.ones(len(y)))
+        return family.derivatives(y, eta, parameters, np.empty(0))[:3]
 
     def wild_rows(self, y: Floats, eta: Floats) -> Flags:
         chance = np.exp(self.evaluate(y, eta[None])[0][0] + self.constant(y))

@@ -126,6 +126,9 @@ class RobustGaussian(Bent, ParametricFamily):
                 share = share / (1 + np.exp(np.minimum(1.7 * (beyond - 1), 30)))
         return share
 
+    def weights_of(self, y: Floats) -> Floats:
+        return self.data[1] if self.data and y is self.data[0] else np.ones(len(y))
+
     def _rows(self, y: Floats) -> tuple[Floats, Floats, Floats]:
         """The values on the link's scale, their sides, and the roots of their relative weights."""
         return self._fitted_rows if self.data and y is self.data[0] else self._described(y)

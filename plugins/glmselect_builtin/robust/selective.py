@@ -11,26 +11,53 @@ from glmselect.plugin import Fits, Floats, Regression
 #: suggestive (p = 0.1) and the typed rows are noisy enough to inflate every test.
 CONCLUSIVE, SUGGESTIVE, HARMFUL = 10.8, 2.7, 1.05
 SELECTIVE = "Missing calls follow the response, so the model allows for each row's share of them."
+#: How many base columns the allowance may vary with, and how many columns it may take.
+MOST_COVARIATES, MOST_FORMS = 4, 6
 #: No row's variance is taken to be less than this share of what the family gives it.
 LEAST_VARIANCE = 0.05
 
 
+def is_selective(data: Regression) -> bool:
+    """Whether the rows' shares of missing calls clearly follow the ranks of their residuals."""
+    if data.filled_share is None or not np.ptp(data.filled_share):
+        return False
+    n = len(data.y)
+    ranks = np.argsort(np.argsort(data.base_fit.score)) - (n - 1) / 2
+    correlations = np.corrcoef([data.filled_share, ranks, np.abs(ranks)])[0, 1:]
+    return bool(n * np.square(correlations).max() > CONCLUSIVE)
+
+
 def with_share_of_gaps(data: Regression) -> Regression:
-    """The regression with each row's share of missing calls, if that follows the response."""
+    """The regression with each row's share of missing calls, as far as the response follows it.
+
+    It may follow in a line or in steps, and differently as the covariates differ.
+    """
     if data.filled_share is None:
         return data
-    wider = data.widened(data.filled_share)
-    if wider is data:
-        return data
-    # The score test: under heavy tails a fit could gain by moving to one of the two extremes.
-    fit, share = data.base_fit, wider.base[-1]
+    share, wider = data.filled_share, data
+    cuts = np.unique(np.quantile(share, np.linspace(0.1, 0.9, 9), method="nearest"))
+    forms = np.vstack([share - share.mean(), share < cuts[:, None]])
+    forms = (data.base[:MOST_COVARIATES, None] * forms).reshape(-1, len(share))
+    needed = np.full(len(forms), CONCLUSIVE + 2 * np.log(len(forms)))
+    needed[0] = SUGGESTIVE if _extremes_typed(data) else CONCLUSIVE
+    for _ in range(MOST_FORMS):
+        excess = _score_tests(wider, forms) - needed
+        if (
+            excess.max() <= 0
+            or not (further := wider.widened(forms[excess.argmax()])).base_fit.converged
+        ):
+            break
+        wider = further
+    return data if wider is data else replace(wider, notes=(*data.notes, SELECTIVE))
+
+
+def _score_tests(data: Regression, columns: Floats) -> Floats:
+    fit = data.base_fit
     weighted = data.base * fit.weight
-    share = share - np.linalg.lstsq(weighted @ data.base.T, weighted @ share)[0] @ data.base
-    evidence = (share @ fit.score) ** 2 / np.square(share * fit.score).sum()
-    needed = SUGGESTIVE if _extremes_typed(data) else CONCLUSIVE
-    if evidence < needed or not wider.base_fit.converged:
-        return data
-    return replace(wider, notes=(*data.notes, SELECTIVE))
+    left = columns - columns @ weighted.T @ np.linalg.pinv(weighted @ data.base.T) @ data.base
+    variances = np.square(left) @ np.square(fit.score)
+    adds = np.square(left).sum(axis=1) > 1e-8 * np.square(columns).sum(axis=1)
+    return np.where(adds, np.square(left @ fit.score) / (variances + 1e-300), 0.0)
 
 
 def _extremes_typed(data: Regression) -> bool:
@@ -43,16 +70,15 @@ def _extremes_typed(data: Regression) -> bool:
 
 
 def sandwich(data: Regression) -> Callable[[Fits], Floats] | None:
-    """The share of each model's gain that is left when typed rows have a variance of their own.
+    """The share of each model's gain that is left when each row has a variance of its own.
 
     It is the score test with that variance, over the score test with the family's.
     """
     if data.filled_share is None or not _extremes_typed(data):
         return None
     fit = data.base_fit
-    weight, line = fit.weight, np.array([np.ones(len(data.y)), data.filled_share])
-    slopes = np.linalg.lstsq((line * weight) @ line.T, line @ np.square(fit.score), rcond=None)[0]
-    variance = weight * np.maximum(slopes @ line / fit.noise, LEAST_VARIANCE)
+    weight = fit.weight
+    variance = np.maximum(np.square(fit.score) / fit.noise, LEAST_VARIANCE * weight)
     explaining = np.linalg.pinv((data.base * weight) @ data.base.T) @ data.base
 
     def shares(fits: Fits) -> Floats:

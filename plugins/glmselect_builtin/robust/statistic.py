@@ -12,10 +12,10 @@ from glmselect_builtin.robust.measurements import RobustGaussian
 from glmselect_builtin.robust.pilot import in_dispersions
 from glmselect_builtin.statistics import family_of
 
-#: Bartlett's corrections: the rows that a scale costs, and those that skew and tails cost too.
-FOR_SCALE, FOR_SHAPE = 1.5, 5.0
+#: Bartlett's corrections: the rows that a scale costs, alone, with a shape, and in counts.
+FOR_SCALE, FOR_SHAPE, FOR_COUNTS = 1.5, 5.0, 3.5
 #: The deviance within which a fit of labels or ranks is as good as perfect.
-NEAR_PERFECT = 3.0
+NEAR_PERFECT = 3.5
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,9 @@ def _from_drop(models: Models) -> Callable[[Floats], Floats]:
         share = max(free - FOR_SHAPE, free / 3) / n * _for_weights(data)
         return lambda drop: drop * share
     if not _is_of_labels(family):
-        return in_dispersions(models)
+        share = max(free - (FOR_COUNTS if family.redescending else FOR_SCALE), free / 3) / free
+        whole = in_dispersions(models)
+        return lambda drop: whole(drop) * share
     perfect = _perfect(data)
     if (data.weights == 1).all():
         return lambda drop: _short_of_perfect(drop, perfect)
