@@ -1,6 +1,7 @@
 """Kinds of noise. Each can be drawn around a linear predictor, and knows its own likelihood."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -73,10 +74,15 @@ def negative_binomial(mean, variance):
     )
 
 
+@cache
+def _log_quantiles(count):
+    return np.log(stats.gamma.ppf((np.arange(16) + 0.5) / 16, max(count, 1)))
+
+
 def _log_normal_counts_loglik(y, eta):
     """The rate is integrated out at the quantiles of its likelihood, a gamma distribution."""
-    quantiles = (np.arange(24) + 0.5) / 24
-    logs = np.log(stats.gamma.ppf(quantiles, np.maximum(y, 1)[:, None]))
+    quantiles = (np.arange(16) + 0.5) / 16
+    logs = np.array([_log_quantiles(count) for count in y.tolist()])
     positive = np.exp(-np.square((logs - 1 - eta[..., None]) / 1.5) / 2).mean(axis=-1)
     zero = np.exp(-np.exp(1 + eta[..., None] + 1.5 * special.ndtri(quantiles))).mean(axis=-1)
     return np.log(np.where(y == 0, zero, positive) + 1e-300)

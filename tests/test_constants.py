@@ -174,11 +174,11 @@ def gaps_ignored_though_they_follow_the_trait():
     return "Missing calls follow" not in str(gs.select(data, y).notes)
 
 
-def shortfall_of_strong_poisson_effects():
+def effects_taken_for_noise():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(300, 30))
     y = rng.poisson(np.exp(2 + x[:, :4] @ [0.6, 0.5, 0.3, 0.06]))
-    return gs.select(x, y).criterion
+    return gs.select(x, y).response.family.name != "poisson"
 
 
 def rare_noise_selected():
@@ -238,10 +238,10 @@ CASES = [
     ("models.mixed.choosing.LEAST_WEIGHT", 0.0, false_terms_near_separation),
     ("numerics.irls.FAR", np.inf, carriers_missed),
     ("robust.selective.CONCLUSIVE", np.inf, gaps_ignored_though_they_follow_the_trait),
-    ("robust.selective.SUGGESTIVE", 10.8, noise_selected_when_extremes_are_typed),
-    ("robust.selective.HARMFUL", 0.0, gaps_allowed_for_though_random),
+    ("robust.selective.HARMFUL", np.inf, noise_selected_when_extremes_are_typed),
+    ("robust.selective.CONCLUSIVE", 0.0, gaps_allowed_for_though_random),
     ("robust.pilot.PILOT_GAIN", 0.0, noise_selected_by_bic),
-    ("robust.pilot.PILOT_TERMS", 0, shortfall_of_strong_poisson_effects),
+    ("robust.pilot.PILOT_TERMS", 0, effects_taken_for_noise),
     ("robust.choosing.FEW_ROWS", 0, rare_noise_selected),
     ("robust.choosing.EVIDENCE", np.inf, rare_noise_selected),
     ("robust.choosing.EVIDENCE", 0.0, normal_noise_taken_for_more),

@@ -22,7 +22,7 @@ REFERENCES = {
     "pbc: coxph": ("time ~ age + edema + log(bili) + albumin", {"status": "status", "event": 2}),
     "housing: polr": (
         "Sat ~ Infl + Type + Cont",
-        {"levels": ["Low", "Medium", "High"], "weights": "Freq"},
+        {"levels": ["Low", "Medium", "High"], "frequencies": "Freq"},
     ),
     "articles: zeroinfl poisson": ("articles ~ gender + kids + mentor", {"family": FAMILIES[2]}),
     "articles: zeroinfl negbin": ("articles ~ gender + kids + mentor", {"family": FAMILIES[3]}),

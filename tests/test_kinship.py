@@ -205,7 +205,10 @@ def test_a_single_region_loses_nothing():
     region = gs.read(shared("plink/region.bed"), traits=shared("plink/region.pheno"))
     for trait in ("y1", "y2"):
         assert gs.select(region, trait).terms == gs.select(region, trait, structure=False).terms
-    assert {"s653", "s773"} < set(names(gs.select(region, "y1")))
+    found = set(names(gs.select(region, "y1")))
+    assert len(found) == 3
+    assert "s653" in found
+    assert found & {"s773", "s777"}  # one credible set, in SuSiE
 
 
 def test_a_cross_has_the_peaks_of_qtl2():

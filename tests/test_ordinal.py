@@ -34,7 +34,7 @@ def test_two_ordered_levels_are_logistic_regression_even_under_separation():
     fit = gs.fit({"exposed": exposed}, y, family="ordinal")
     assert fit.separated == ("exposed",)
     assert 2 < fit.coef[0] < 3
-    scan = gs.scan({"exposed": exposed}, y, family="ordinal")
+    scan = gs.scan({"exposed": exposed}, y, family="ordinal", statistic="lrt")
     assert scan.table["statistic"][0] == pytest.approx(5.925, abs=1e-3)
 
 

@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 import pytest
+from scipy.stats import chi2
 from matplotlib.figure import Figure
 
 import glmselect as gs
@@ -37,9 +38,7 @@ def test_the_genome_plot_shows_the_scan_the_threshold_and_the_loci(tmp_path):
     assert sorted(heights[~np.isnan(heights)]) == pytest.approx(
         sorted(gs.scan(EXAMPLE, "sick").table["lod"])
     )
-    assert ax.lines[2].get_ydata()[0] == pytest.approx(
-        (np.log(250) + 2 * np.log(36 / 2.2 - 1)) / np.log(100)
-    )
+    assert ax.lines[2].get_ydata()[0] == pytest.approx(chi2.isf(0.025 / 36, 1) / np.log(100))
     assert [text.get_text() for text in ax.texts] == selection.loci["term"].to_list()
 
 

@@ -55,10 +55,10 @@ def test_the_penalty_check_catches_a_reversed_prior():
 def test_priors_take_twice_their_log_off_a_terms_cost(hierarchy):
     testing.check_penalty(Weighed())
     priors, options = {"c4m3": 20, "c1m4": 0.5}, {"interactions": True, "hierarchy": hierarchy}
-    host = gs.select(EXAMPLE, "sick", priors=priors, **options)
+    host = gs.select(EXAMPLE, "sick", priors=priors, penalty="mbic", **options)
     plugin = gs.select(EXAMPLE, "sick", priors=priors, penalty=Weighed(), **options)
     assert (host.terms, host.criterion) == (plugin.terms, pytest.approx(plugin.criterion))
-    plain, mean = gs.select(EXAMPLE, "sick", **options), 1 + 18.5 / host.space.mains
+    plain, mean = gs.select(EXAMPLE, "sick", penalty="mbic", **options), 1 + 18.5 / host.space.mains
     change = host.with_terms(["c4m3"]).criterion - plain.with_terms(["c4m3"]).criterion
     assert change == pytest.approx(-2 * log(20 / mean))
 

@@ -51,7 +51,7 @@ def test_a_gene_between_markers_shows_at_each_by_its_distance():
         n=100_000, map={"1": [0, 40]}, effects={"1@10": 2}, family="gaussian", noise=0.5
     )
     data, mean = scenario.draw()
-    slopes = gs.scan(data, "y").table["estimate"].to_list()
+    slopes = gs.scan(data, "y", statistic="lrt").table["estimate"].to_list()
     assert slopes == pytest.approx([2 * (1 - 2 * haldane(10)), 2 * (1 - 2 * haldane(30))], abs=0.03)
     assert np.std(data["y"].to_numpy() - mean) == pytest.approx(0.5, abs=0.01)
 

@@ -42,7 +42,7 @@ def test_weights_in_cox_count_rows_and_the_time_scale_does_not_matter():
     x, time, status = survival(1, tied=False)
     weights = np.where(status, 1, 1 + np.arange(len(time)) % 3)  # repeated events would be ties
     rows = np.repeat(np.arange(len(time)), weights)
-    weighted = gs.fit(x + 1e5, time**3, status=status, weights=weights)
+    weighted = gs.fit(x + 1e5, time**3, status=status, weights=weights, dispersion=1)
     expanded = gs.fit(x[rows], time[rows], status=status[rows])
     assert weighted.table[:, 1:].to_numpy() == pytest.approx(expanded.table[:, 1:].to_numpy())
     assert weighted.predict(x + 1e5) == pytest.approx(expanded.predict(x))

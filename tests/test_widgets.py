@@ -31,7 +31,11 @@ def test_controls_change_the_result_and_the_code_reproduces_it():
     app.controls["penalty"].fields["mains"].value = 0.07
     app.controls["trait"].value, app.controls["covariates"].value = "tumours", ["weight"]
     expected = gs.select(
-        EXAMPLE, "tumours", penalty="mbic(mains=0.07)", covariates="weight", interactions=True
+        EXAMPLE,
+        "tumours",
+        penalty="guarded_mbic(mains=0.07)",
+        covariates="weight",
+        interactions=True,
     )
     assert (app.result.terms, app.result.criterion) == (expected.terms, expected.criterion)
     assert str(rerun(app)) == str(app.result)
@@ -75,6 +79,7 @@ def test_what_cannot_work_says_why():
     assert "needs whole numbers" in message(app)
     assert app.pages["Loci"].value == ""
     app.controls["family"].menu.value = "automatic"
+    app.controls["penalty"].menu.value = "mbic"
     app.controls["penalty"].fields["alpha"].value = "five"
     assert "must be of type float" in message(app)
     assert "Did you mean" in message(gs.explore(EXAMPLE, "wieght"))

@@ -73,6 +73,10 @@ class Models(Protocol):
     def count(self) -> int:
         """The number of candidate terms."""
 
+    @property
+    def observations(self) -> int:
+        """The number of rows or, where the response is only repeated within groups, of those."""
+
     def greedy(self) -> Iterator[Fits]:
         """Ever larger models, each adding the term whose score test most exceeds chance."""
 

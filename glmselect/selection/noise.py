@@ -13,7 +13,9 @@ def with_noise_model(models: WorkingSet, statistic: Statistic) -> Problem:
     problem, outcome = models.problem, models.problem.outcome
     if not models.regression.base_fit.converged:
         return problem
+    models.hurried = True  # among relatives, a pass at each step would chase their likeness
     family = statistic.family(models)
+    models.hurried = False
     if family is models.regression.family:
         return problem
     response = replace(outcome.response, family=family, declared=outcome.response.family)

@@ -10,6 +10,7 @@ from glmselect.candidates.pairs import leading_pairs
 from glmselect.candidates.scores import NO_LEADERS, Leaders, block_tests, score_tests
 from glmselect.candidates.store import TermStore
 from glmselect.contracts.statistic import Fits
+from glmselect.models.mixed.working import Effects
 from glmselect.models.problem import Problem
 from glmselect.numerics.irls import State
 from glmselect.numerics.screen import Screen
@@ -63,6 +64,11 @@ class WorkingSet:
         self._filled = False
         #: Whether to make do with the passes at the base model.
         self.hurried = False
+
+    @property
+    def observations(self) -> int:
+        units = Effects.of(self.problem.dependence.groupings, self.regression).units
+        return self.problem.space.n if units is None else units.count
 
     @property
     def lacks_mains(self) -> bool:

@@ -96,7 +96,7 @@ class Dependence:
         data = null.regression
         if structure not in ("auto", True, False):
             raise InputError(f"structure must be 'auto', True or False, not {structure!r}.")
-        groupings = self._groupings if structure else self.named
+        groupings = self.groupings if structure else self.named
         groupings = [grouping for grouping in groupings if not _is_a_term(grouping, data)]
         notes = tuple(grouping.note for grouping in groupings if grouping.note)
         if self.given is not None:
@@ -145,7 +145,7 @@ class Dependence:
         return groups.copied_rows(compared) if compared else None
 
     @cached_property
-    def _groupings(self) -> list[Grouping]:
+    def groupings(self) -> list[Grouping]:
         """Those that are named, and any that the data shows."""
         found = [*groups.repeated_ids(self.outcome.data, self.taken), *filter(None, [self._copies])]
         groupings = list(self.named)

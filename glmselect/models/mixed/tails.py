@@ -8,6 +8,9 @@ from glmselect.numerics.irls import Design, Regression
 
 #: Below this statistic, the tail is not in question.
 IN_THE_TAIL = 4.0
+#: Few carriers are mostly of a few families, whose cases cluster more than a linear model allows.
+#: They get a t test on their number, which fades as that passes this.
+FEW_CARRIERS = 25
 
 
 def within_likelihood(data: Regression, fits: Fits, statistics: Floats) -> Floats:
@@ -17,8 +20,8 @@ def within_likelihood(data: Regression, fits: Fits, statistics: Floats) -> Float
         return statistics
     indices, base = fits.indices[large], data.base_fit
     used, places = np.unique(indices[indices >= 0], return_inverse=True)
-    rows = np.vstack([np.ones(len(data.y)), fits.plain_columns(used)])
-    design = Design(rows, np.column_stack([0 * used, np.arange(1, len(rows))]))
+    plain = np.vstack([np.ones(len(data.y)), fits.plain_columns(used)])
+    design = Design(plain, np.column_stack([0 * used, np.arange(1, len(plain))]))
     indices[indices >= 0] = places
     start = np.zeros((len(large), len(base.coef) + indices.shape[1]))
     start[:, : len(base.coef)] = base.coef
@@ -29,5 +32,8 @@ def within_likelihood(data: Regression, fits: Fits, statistics: Floats) -> Float
     score_tests = (scores.mT @ inverses @ scores).ravel()
     # A variant may show only once relatives are allowed for, and then neither test says much.
     shares = np.fmin((ratios + 1) / (score_tests + 1), 1.0)
-    statistics[large] = np.maximum(statistics[large] * shares, IN_THE_TAIL)
+    squares = np.square(fits.eta[large] - fits.regression.base_fit.eta)
+    rows = np.square(squares.sum(axis=1)) / np.square(squares).sum(axis=1)  # Kish's formula
+    df = rows * (1 + rows / FEW_CARRIERS)
+    statistics[large] = np.maximum(df * np.log1p(statistics[large] * shares / df), IN_THE_TAIL)
     return statistics

@@ -5,6 +5,7 @@ family gives the same answer many times sooner.
 """
 
 from dataclasses import replace
+from functools import partial
 from math import log
 
 import numpy as np
@@ -41,7 +42,8 @@ def noise_family(models: Models) -> Family:
     family = family_of(data)
     if type(family) not in (Gaussian, Poisson):
         return family
-    is_plain = _is_normal if family.quadratic else _is_poisson
+    rows = min(models.observations, ENOUGH_ROWS)
+    is_plain = partial(_is_normal if family.quadratic else _is_poisson, rows=rows)
     eta, columns, plain = data.base_fit.eta, data.base[:0], True
     suspect = []  # the columns before each step that may hide noise
     for step in pilot(models):
@@ -64,7 +66,7 @@ def _has_outlier(deviances: Floats) -> bool:
     return bool(deviances.max() > 2 * log(len(deviances)) + EVIDENCE - 2)
 
 
-def _is_normal(data: Regression, eta: Floats) -> bool:
+def _is_normal(data: Regression, eta: Floats, rows: int) -> bool:
     """Jarque and Bera's test, in which light tails do not count, as they do no harm."""
     residuals = (data.y - eta) * np.sqrt(data.weights)
     squares = np.square(residuals)
@@ -73,15 +75,15 @@ def _is_normal(data: Regression, eta: Floats) -> bool:
         return True  # only rounding is left
     skew = squares @ residuals / len(squares) / variance**1.5
     tails = max(squares @ squares / len(squares) / variance**2 - 3, 0.0)
-    evidence = min(len(squares), ENOUGH_ROWS) * (skew**2 / 6 + tails**2 / 24)
+    evidence = rows * (skew**2 / 6 + tails**2 / 24)
     return evidence < EVIDENCE and not _has_outlier(squares / variance)
 
 
-def _is_poisson(data: Regression, eta: Floats) -> bool:
+def _is_poisson(data: Regression, eta: Floats, rows: int) -> bool:
     """Dean's test for overdispersion. Underdispersed counts are left to the dispersion."""
     y, mean = data.y, np.exp(eta)
     excess = max((np.square(y - mean) - y).sum(), 0.0)
-    evidence = excess**2 / (2 * mean @ mean) * min(ENOUGH_ROWS / len(y), 1.0)
+    evidence = excess**2 / (2 * mean @ mean) * rows / len(y)
     return evidence < EVIDENCE and not _has_outlier(Poisson().deviances(y, eta))
 
 
@@ -106,7 +108,9 @@ def _of_measurements(data: Regression, designs: list[Floats], may_have_tails: bo
     if (low is None and high is None) or not may_have_tails:
         logged = replace(data, y=(simple := LogGaussian(bend, centre)).link(y), guess=None)
         fits = [replace(logged, base=design).base_fit for design in designs]
-        if not may_have_tails or all(_is_normal(logged, fit.eta) for fit in fits):
+        if not may_have_tails or all(
+            _is_normal(logged, fit.eta, min(len(y), ENOUGH_ROWS)) for fit in fits
+        ):
             return replace(simple, noise=_rounded(np.std(logged.y - fits[0].eta) + 1e-150))
     bent = _completed(replace(straight, centre=centre, bend=bend), data)
     loss = _deviance(bent, data, columns) - _deviance(family, data, columns)

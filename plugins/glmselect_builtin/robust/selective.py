@@ -7,9 +7,10 @@ import numpy as np
 
 from glmselect.plugin import Fits, Floats, Regression
 
-#: Missingness is allowed for if the test that it follows the trait is conclusive (p = 0.001), or is
-#: suggestive (p = 0.1) and the typed rows are noisy enough to inflate every test.
-CONCLUSIVE, SUGGESTIVE, HARMFUL = 10.8, 2.7, 1.05
+#: Missingness is allowed for if the test that it follows the trait is conclusive (p = 0.001).
+CONCLUSIVE = 10.8
+#: Typed rows that are this much noisier than the rest would inflate every test.
+HARMFUL = 1.05
 SELECTIVE = "Missing calls follow the response, so the model allows for each row's share of them."
 #: How many base columns the allowance may vary with, and how many columns it may take.
 MOST_COVARIATES, MOST_FORMS = 4, 6
@@ -39,7 +40,7 @@ def with_share_of_gaps(data: Regression) -> Regression:
     forms = np.vstack([share - share.mean(), share < cuts[:, None]])
     forms = (data.base[:MOST_COVARIATES, None] * forms).reshape(-1, len(share))
     needed = np.full(len(forms), CONCLUSIVE + 2 * np.log(len(forms)))
-    needed[0] = SUGGESTIVE if _extremes_typed(data) else CONCLUSIVE
+    needed[0] = CONCLUSIVE
     for _ in range(MOST_FORMS):
         excess = _score_tests(wider, forms) - needed
         if (
