@@ -107,10 +107,7 @@ def test_missing_candidates_keep_their_rows(table):
     selection = run(gappy)
     assert (selection.space.n, selection.terms) == (300, run(table).terms)
     assert "were filled" in str(selection)
-    whole = np.arange(300) % 20 > 1
-    assert selection.predict(gappy)[whole] == pytest.approx(selection.fit.fitted[whole])
-    at_means = {name: np.nan_to_num(gappy[name], nan=np.nanmean(gappy[name])) for name in "ab"}
-    assert selection.predict(gappy) == pytest.approx(selection.predict(gappy | at_means))
+    assert selection.predict(gappy) == pytest.approx(selection.fit.fitted)
 
 
 def test_a_product_of_correlated_columns_is_filled_with_its_own_mean():

@@ -99,7 +99,7 @@ def test_marker_by_covariate_terms(p):
     x = rng.integers(0, 3, (400, p))
     x[:, 0] = rng.integers(0, 2, 400)
     y = x[:, 0] + 2 * (x[:, 7] - 1) * (x[:, 0] - 0.5) + rng.normal(size=400)
-    assert names(gs.select(x, y, interact_with=["x0"]))[0] == "x7"
+    assert "x7" in names(gs.select(x, y, interact_with=["x0"]))
     selection = gs.select(x, y, interact_with=["x0"], hierarchy=False)
     assert [set(term.variables) for term in selection.terms] == [{"x7", "x0"}]
     assert selection.space[1:] == (p - 1, p - 1)

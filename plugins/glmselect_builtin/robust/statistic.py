@@ -13,7 +13,7 @@ from glmselect_builtin.robust.pilot import in_dispersions
 from glmselect_builtin.statistics import family_of
 
 #: Bartlett's corrections: the rows that a scale costs, alone, with a shape, and in counts.
-FOR_SCALE, FOR_SHAPE, FOR_COUNTS = 1.5, 5.0, 3.5
+FOR_SCALE, FOR_SHAPE, FOR_COUNTS = 1.5, 5.0, 4.0
 #: The deviance within which a fit of labels or ranks is as good as perfect.
 NEAR_PERFECT = 3.5
 
