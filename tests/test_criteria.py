@@ -40,6 +40,14 @@ PENALTIES = {
     "mbic(mains=1, pairs=0.3)": lambda k, q, d, m, p: (
         d * log(N) + k * rarity(m, 1) + q * rarity(p, 0.3)
     ),
+    "guarded_mbic": lambda k, q, d, m, p: (
+        (
+            k * max(log(N) + rarity(m, 2.2), stats.chi2.isf(0.025 / m, 1))
+            + q * max(log(N) + rarity(p, 2.2), stats.chi2.isf(0.025 / p, 1))
+            + (d - k - q) * log(N)
+        )
+        / (1 - (d - 1) / 2 / (N - 2.5))
+    ),
     "mbic2": lambda k, q, d, m, p: d * log(N) + modified(k, q, m, p, 2.2) - refund(k, q),
     "maic": lambda k, q, d, m, p: 2 * d + modified(k, q, m, p, 0.5),
     "maic2": lambda k, q, d, m, p: 2 * d + modified(k, q, m, p, 0.5) - refund(k, q),

@@ -4,8 +4,8 @@ import io
 
 import numpy as np
 import pytest
-from scipy.stats import chi2
 from matplotlib.figure import Figure
+from scipy.stats import chi2
 
 import glmselect as gs
 from glmselect.cli import main

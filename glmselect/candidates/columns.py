@@ -148,7 +148,7 @@ class Columns:
         return len(self.panel.names) if self.panel.positional and self._split else None
 
     def centred(self, columns: Ints) -> Floats:
-        """These columns less their centres. A gap is at the centre, unless `fill_gaps` knows more."""
+        """These columns less their centres. A gap is at the centre, until `fill_gaps`."""
         block, first = self.raw(columns), 0
         for filler, source in zip(self._fillers, self._sources):
             own = (columns >= first) & (columns < first + source.n_columns)

@@ -62,4 +62,4 @@ def _is_contingency_table(data: Dataset, counts: str) -> bool:
     if data.panel is not None or len(others) < 2 or any(c.dtype.is_object() for c in others):
         return False
     cells = np.prod([float(column.n_unique()) for column in others])
-    return cells <= 2 * data.n_rows and pl.DataFrame(others).n_unique() == data.n_rows
+    return bool(cells <= 2 * data.n_rows) and pl.DataFrame(others).n_unique() == data.n_rows

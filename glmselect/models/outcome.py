@@ -98,7 +98,7 @@ def read_outcome(
         parts, weights = [_proportions(parts[0], counts, keep)], weights * counts
     if unweighted := int((keep & (weights == 0)).sum()):
         notes.append(f"Dropped {counted(unweighted, 'row')} of weight 0.")
-    rows = np.flatnonzero(keep & (weights > 0))
+    rows: Ints = np.flatnonzero(keep & (weights > 0))
     is_whole = len(rows) == data.n_rows
     if "frequencies" in vectors:
         rows, is_whole = repeated(data, rows, read_frequencies(vectors["frequencies"])), False

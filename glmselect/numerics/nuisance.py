@@ -38,8 +38,9 @@ class Derivatives(NamedTuple):
     information: Floats
 
     @classmethod
-    def empty(cls, models: int, rows: int, parameters: int) -> "Derivatives":
+    def empty(cls, eta: Floats, parameters: int) -> "Derivatives":
         """Arrays for a compiled loop to fill."""
+        models, rows = eta.shape
         loglik, score, weight, curvature = np.empty((4, models, rows))
         cross, gradient = np.empty((models, parameters, rows)), np.empty((models, parameters))
         information = np.empty((models, parameters, parameters))
@@ -83,7 +84,8 @@ def maximise(
     count, size = start.shape
     values, unit = np.clip(start, *limits), weights.mean()
     step, best = np.zeros((count, size)), np.full(count, -np.inf)
-    covariance, promised, active = np.zeros((count, size, size)), np.zeros(count), np.arange(count)
+    covariance, promised = np.zeros((count, size, size)), np.zeros(count)
+    active: Ints = np.arange(count)
     at = now = derivatives(eta, values)
     state = (values, step, best, promised, covariance, limits, TOLERANCE * unit)
     for _ in range(MAX_ITERATIONS):

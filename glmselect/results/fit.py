@@ -274,7 +274,8 @@ class Fit(Predictive):
         if self.training.maximised is None:
             raise InputError(
                 "These estimates allow for relatives, groups or selective genotyping, which a "
-                "statsmodels GLM cannot. For the ordinary regression, `fit` the same terms with structure=False."
+                "statsmodels GLM cannot. For the ordinary regression, `fit` the same terms with "
+                "structure=False."
             )
         plain, kept = self.training.plain, ~np.isnan(self.coef)
         columns = self.training.design

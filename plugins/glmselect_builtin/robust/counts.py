@@ -10,7 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from glmselect.plugin import Derivatives, Family, Flags, Floats, Parameter, RowTerms, kernel, option
+from glmselect.plugin import (
+    Derivatives,
+    Family,
+    Flags,
+    Floats,
+    Ints,
+    Parameter,
+    RowTerms,
+    kernel,
+    option,
+)
 from glmselect_builtin.families.negative_binomial import Overdispersed, gamma_ratios
 
 LEVELS, FACTOR = 4, 4.0
@@ -63,7 +73,7 @@ class RobustPoisson(Overdispersed):
         gammas = gamma_ratios(counts, np.ascontiguousarray(alpha))
         floors = self.wild / (1 + counts) * np.exp(-self.constant(counts))
         own = np.ascontiguousarray(parameters[..., 0].T)
-        result = Derivatives.empty(*eta.shape, 3)
+        result = Derivatives.empty(eta, 3)
         _derivatives(counts, places, gammas, floors, weights, eta, own, *result)
         # Fisher's weights have about the negative binomial's shape, and the observed total.
         plain = result.weight @ weights
@@ -78,7 +88,7 @@ class RobustPoisson(Overdispersed):
 @kernel
 def _derivatives(
     counts: Floats,
-    places: Floats,
+    places: Ints,
     gammas: Floats,
     floors: Floats,
     weights: Floats,

@@ -108,7 +108,7 @@ class RobustGaussian(Bent, ParametricFamily):
     ) -> Derivatives:
         (values, sides, precisions), weights = self._rows(y), self.weights_of(y)
         own = np.ascontiguousarray(parameters[..., 0].T)
-        result = Derivatives.empty(*eta.shape, 3)
+        result = Derivatives.empty(eta, 3)
         _derivatives(values, sides, precisions, weights, eta, own, self.wild, *result)
         shape = np.square(precisions) * self._share_seen(eta, np.exp(own[:, :1]) / precisions)
         shape = np.broadcast_to(shape, eta.shape)
