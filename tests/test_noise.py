@@ -138,7 +138,7 @@ def test_effects_that_multiply_make_no_pair_and_predict_the_mean():
         ratios.append(selection.predict(x) / np.exp(eta + 0.18))
     assert pairs <= 2
     assert np.mean(ratios) == pytest.approx(1, abs=0.03)
-    assert "grow in step with y" in str(selection)
+    assert "grow about in step with y" in str(selection)
 
 
 def test_values_at_a_limit_stand_for_those_beyond_it():
@@ -222,3 +222,23 @@ def test_a_column_known_only_for_the_dead_is_a_leak():
     assert scan.table.filter(pl.col("term") == "age")["statistic"][0] > 35**2
     assert "chapter" not in scan.table["term"]
     assert any("leak" in note and "chapter" in note for note in scan.notes)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_predictions_on_a_log_scale_stay_near_the_data(sign):
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(0, 1.5, (300, 3))
+    y = sign * np.exp(np.log(x[:, 0]) + 0.4 * rng.standard_t(2, 300).clip(-8, 8))
+    selection = gs.select(x, y)
+    assert "x0" in names(selection)
+    assert np.abs(selection.predict(x)).max() <= np.abs(y).max()
+    assert 0.5 < selection.predict(x).mean() / y.mean() < 2
+
+
+def test_errors_under_heavy_tails_match_the_spread_of_the_estimates():
+    scores = []
+    for rng in seeds(60):
+        x = rng.lognormal(0, 1.3, (300, 1))
+        fit = gs.select(x, x[:, 0] + rng.standard_t(3, 300) * (1 + 0.1 * x[:, 0])).fit
+        scores.append((fit.coef[1] - 1) / fit.table["std_error"][1])
+    assert 0.7 < np.median(np.abs(scores)) / 0.6745 < 1.6

@@ -43,9 +43,10 @@ class Candidates:
         self.partners = np.flatnonzero(self.usable & covariate)
         #: Whether each effect's square is a candidate, and the pairs that are left to squares.
         self.squared, self._redundant = np.zeros(self.count, bool), np.empty(0, np.int64)
+        self.has_snps = False
         if interactions and squares:
             shapes = shapes_of(columns, self.mains)
-            self.squared = shapes.curved
+            self.squared, self.has_snps = shapes.curved, bool(shapes.snp.any())
             self._redundant = np.sort(self.pair(*redundant_pairs(columns, shapes, self.mains)))
         #: The log of each effect's prior weight, over the candidates' mean. None if all are alike.
         self.log_priors: Floats | None = None
@@ -173,9 +174,11 @@ class Candidates:
             names = listing(self.columns.effect(effect) for effect in self.constant.tolist())
             notes.append(f"Set aside, as they do not vary: {names}.")
         if len(self._redundant):
+            pairs = counted(len(self._redundant), "pair")
             notes.append(
-                f"Set aside {counted(len(self._redundant), 'pair')} of collinear columns or linked "
-                "SNPs, whose products would only stand in for a square or for an untyped variant."
+                f"Set aside {pairs} of linked SNPs, whose products would mark untyped variants."
+                if self.has_snps
+                else f"Set aside {pairs} of collinear columns, whose products are all but squares."
             )
         if self.ties:
             copies = sum(map(len, self.ties.values()))

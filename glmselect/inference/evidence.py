@@ -131,6 +131,8 @@ class Evidence:
         columns = columns.astype(dtype, copy=False)
         columns -= (columns @ base.T) @ base
         residuals, df = null.independent_residuals(fit.state.score / root), fit.residual_df
+        if family.redescending:  # the noise's shape was fitted to these residuals too
+            df = max(df - len(fit.own.values) - 1, 1)
         squares = residuals**2 * (len(weight) / df) * null.inflation / unit**2
         exact = null.has_unit_dispersion
         pooled = 1 / unit**2 if exact else float(squares @ weight / weight.sum())

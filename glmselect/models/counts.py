@@ -6,8 +6,9 @@ from glmselect.arrays import Floats
 
 #: With this share of zeros, the values are held up by zero as only counts are.
 ZEROS = 0.05
-#: At this median the two readings are even. Each further unit asks a third of a deviance more.
-EVEN_MEDIAN = 20.0
+#: At this median the two readings are even. Each further unit asks a third of a deviance more,
+#: up to a limit.
+EVEN_MEDIAN, MOST_NEEDED = 20.0, 4.0
 #: Above this median, a count must also reach down toward zero.
 LARGE_MEDIAN = 30.0
 
@@ -20,7 +21,8 @@ def is_like_a_count(y: Floats) -> bool:
     if median > LARGE_MEDIAN and low >= median / 3:
         return False
     usual = y[y <= high + 3 * (high - low)]  # a wild row has no say
-    return not np.ptp(usual) or _evidence_for_counts(usual) > (median - EVEN_MEDIAN) / 3
+    needed = min((median - EVEN_MEDIAN) / 3, MOST_NEEDED)
+    return not np.ptp(usual) or _evidence_for_counts(usual) > needed
 
 
 def _evidence_for_counts(y: Floats) -> float:

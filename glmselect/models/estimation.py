@@ -20,6 +20,8 @@ from glmselect.numerics.separation import runaway_directions, with_firth
 
 TALL = 100_000  # rows
 MOST_ROUNDS = 20
+#: The share of Fisher's information that stands in for the noise of rows that are fitted exactly.
+LEAST_NOISE = 0.05
 
 
 class RandomPart(NamedTuple):
@@ -246,9 +248,25 @@ def _on_boundary(stalled: Estimation) -> Estimation:
 
 def _information(regression: Regression, state: State) -> Floats:
     family = regression.family
+    if regression.redescending:
+        return _cautious_information(regression, state)
     if isinstance(family, ParametricFamily) and family.orthogonal:
         return regression.weighted_gram(state.weight)
     return regression.information(state)
+
+
+def _cautious_information(regression: Regression, state: State) -> Floats:
+    """In each direction, the lesser of Fisher's information and the sandwich's.
+
+    A column may rest on rows that the fit has given up, or on a few that it fits exactly.
+    """
+    fisher = regression.weighted_gram(state.weight)
+    root, observed = inverse_root(fisher), regression.information(state)
+    noise = regression.weighted_gram(np.square(state.score)) + LEAST_NOISE * fisher
+    sandwich = root @ observed @ np.linalg.pinv(noise) @ observed @ root.T
+    shares, directions = np.linalg.eigh(np.nan_to_num(sandwich))
+    back = fisher @ root.T @ directions
+    return back * np.clip(shares, 0.01, 1.0) @ back.T
 
 
 def _fit(plain: Regression) -> tuple[Regression, State, Floats]:

@@ -182,9 +182,8 @@ class Report:
         terms = {self.name(term): columns_of(problem, (term,)) for term in self.model}
         notes += resting_notes(problem.outcome, problem.null.data, terms, together=True)
         if any(term.is_square for term in self.terms):
-            notes.append(
-                "A square is that of the distance from the mean. A SNP's is its dominance."
-            )
+            meaning = "a SNP's dominance" if self.candidates.has_snps else "taken about the mean"
+            notes.append(f"A square is {meaning}.")
         if (
             len(self.model) >= self.objective.max_terms
             and len(self.model) < space.mains + space.pairs

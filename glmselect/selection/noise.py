@@ -27,7 +27,7 @@ def with_noise_model(models: WorkingSet, statistic: Statistic) -> Problem:
     if not null.data.base_fit.converged:
         return problem
     note = (
-        f"The noise is not that of the {outcome.response.family.name} family, so tests and "
+        f"The noise may not be that of the {outcome.response.family.name} family, so tests and "
         f"estimates come from {family.name}."
     )
     return problem.with_null(null).with_remarks((note,))

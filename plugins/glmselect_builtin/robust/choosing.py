@@ -98,7 +98,7 @@ def _of_measurements(data: Regression, designs: list[Floats], may_have_tails: bo
         float(values[end]) if counts[end] >= max(PILE * len(y), 3, 2 * counts[inner]) else None
         for end, inner in ((0, 1), (-1, -2))
     )
-    straight = RobustGaussian(low=low, high=high)
+    straight = RobustGaussian(least=float(values[0]), most=float(values[-1]), low=low, high=high)
     family, bend = _completed(straight, data), 0.0
     if not data.offset.any():  # an offset is on the scale of the response itself
         centre = _rounded(np.median(y[straight.sides(y) == 0]), np.subtract(*values[[-2, 1]]))
@@ -106,7 +106,8 @@ def _of_measurements(data: Regression, designs: list[Floats], may_have_tails: bo
     if not bend:
         return family if may_have_tails else family_of(data)
     if (low is None and high is None) or not may_have_tails:
-        logged = replace(data, y=(simple := LogGaussian(bend, centre)).link(y), guess=None)
+        simple = LogGaussian(bend, centre, straight.least, straight.most)
+        logged = replace(data, y=simple.link(y), guess=None)
         fits = [replace(logged, base=design).base_fit for design in designs]
         if not may_have_tails or all(
             _is_normal(logged, fit.eta, min(len(y), ENOUGH_ROWS)) for fit in fits

@@ -23,8 +23,9 @@ from glmselect.plugin import (
 from glmselect_builtin.robust.scales import Bent, normal_scores
 
 #: The precisions of normal priors on `tails` and `skew`. They matter only with very few rows.
-TAILS_PRIOR, SKEW_PRIOR = 2.0, 1.0
-LEAST_TAILS, MOST_TAILS, MOST_SKEW = 0.05, 2.0, 3.0
+TAILS_PRIOR, SKEW_PRIOR = 4.0, 4.0
+#: A sharper peak or edge than these allow would fit a few tied rows, and give up the rest.
+LEAST_TAILS, MOST_TAILS, MOST_SKEW = 0.05, 1.2, 0.8
 
 
 @dataclass(frozen=True)
@@ -82,11 +83,10 @@ class RobustGaussian(Bent, ParametricFamily):
         log_scale, tails, skew = parameters
         scores, shares = normal_scores()
         noise = (np.sinh(skew + tails * scores) - np.sinh(skew)) / (tails * np.cosh(skew))
-        low = -np.inf if self.low is None else self.low
-        total = np.zeros(np.shape(eta))
-        for value, share in zip(noise * np.exp(log_scale), shares):
-            total += share * np.clip(self.mean(eta + value), low, self.high)
-        return total
+        return self.expected(eta, noise * np.exp(log_scale), shares)
+
+    def within_limits(self, y: Floats) -> Floats:
+        return np.clip(y, -np.inf if self.low is None else self.low, self.high)
 
     def evaluate_at(self, y: Floats, eta: Floats, parameters: Floats) -> RowTerms:
         return self.derivatives(y, eta, parameters, np.empty(0))[:3]

@@ -27,6 +27,8 @@ class Bent(Family):
 
     bend: float = option(0.0, "Effects add up on the scale of log(1 + bend (y - centre))")
     centre: float = option(0.0, "The value at which that scale has the response's own units")
+    least: float | None = option(None, "The smallest value seen, below which nothing is predicted")
+    most: float | None = option(None, "The largest value seen, above which nothing is predicted")
 
     @property
     def ratio_name(self) -> None:
@@ -41,7 +43,7 @@ class Bent(Family):
             gap = f"{pole:.3g} - y"
         else:
             gap = f"y - {pole:.3g}" if pole > 0 else f"y + {-pole:.3g}"
-        return f"differences in the response y near {self.centre:.3g}, and grow in step with {gap}"
+        return f"differences in the response y near {self.centre:.3g}, and grow about in step with {gap}"
 
     def link(self, mean: Floats) -> Floats:
         if not self.bend:
@@ -55,6 +57,21 @@ class Bent(Family):
             return eta
         stretched = (eta - self.centre) * self._rate + math.asinh(1 / NEAR_POLE)
         return self.centre + (NEAR_POLE * np.sinh(stretched) - 1) / self.bend
+
+    def expected(self, eta: Floats, noise: Floats, shares: Floats) -> Floats:
+        """The mean over these values of the noise. A far tail, unbent, could swamp all the rest."""
+        least: Floats | float = -np.inf if self.least is None else self.least
+        most: Floats | float = np.inf if self.most is None else self.most
+        if not self.bend:  # a straight line may be followed beyond the data
+            least, most = np.minimum(least, eta), np.maximum(most, eta)
+        total = np.zeros(np.shape(eta))
+        with np.errstate(over="ignore"):
+            for value, share in zip(noise, shares):
+                total += share * self.within_limits(np.clip(self.unbent(eta + value), least, most))
+        return total
+
+    def within_limits(self, y: Floats) -> Floats:
+        return y
 
     @property
     def _rate(self) -> float:
@@ -78,8 +95,8 @@ class LogGaussian(Bent, Gaussian):
     noise: float = option(1.0, "The standard deviation that predictions average over", above=0)
 
     def mean(self, eta: Floats) -> Floats:
-        terms = (share * self.unbent(eta + self.noise * z) for z, share in zip(*normal_scores()))
-        return sum(terms, np.zeros(np.shape(eta)))
+        scores, shares = normal_scores()
+        return self.expected(eta, self.noise * scores, shares)
 
     def evaluate(self, y: Floats, eta: Floats) -> RowTerms:
         return super().evaluate(self.link(y), eta)
