@@ -62,3 +62,13 @@ def test_bad_frequencies_are_refused(value):
     table = counted().with_columns(seen=pl.lit(float(value)))
     with pytest.raises(gs.InputError, match="requencies"):
         gs.fit(table, "y", frequencies="seen")
+
+
+def test_means_are_weighted_by_their_numbers():
+    rng = np.random.default_rng(0)
+    x, n = rng.normal(size=30), rng.integers(1, 20, 30)
+    y = x + rng.normal(size=30) / np.sqrt(n)
+    fit = gs.fit({"x": x, "n": n, "y": y}, "y ~ x", weights="n")
+    assert fit.table["std_error"].to_numpy() == pytest.approx(
+        sm.WLS(y, sm.add_constant(x), n).fit().bse
+    )

@@ -12,6 +12,7 @@ from glmselect.errors import InputError
 
 #: The most rows, and the most values, that frequencies may stand for.
 MOST_ROWS, MOST_VALUES = 20_000_000, 500_000_000
+FREQUENCY_NAME = re.compile(r"freq\w*", re.IGNORECASE)
 COUNT_NAME = re.compile(r"freq\w*|counts?|n|num(ber)?|cases", re.IGNORECASE)
 
 
@@ -44,11 +45,17 @@ def repeated(data: Dataset, rows: Ints, counts: Floats) -> Ints:
     return np.repeat(rows, counts[rows].astype(np.int64))
 
 
-def refuse_counts_as_weights(data: Dataset, series: pl.Series, weights: Floats) -> None:
-    """As weights, the counts of a contingency table would shrink it to its number of cells."""
+def refuse_counts_as_weights(
+    data: Dataset, series: pl.Series, weights: Floats, has_scale: bool
+) -> None:
+    """As weights, the counts of a contingency table would shrink it to its number of cells.
+
+    A measurement may be the mean of n others, and n is then rightly its weight.
+    """
     if (weights % 1).any() or not np.ptp(weights):
         return
-    if COUNT_NAME.fullmatch(series.name) or _is_contingency_table(data, series.name):
+    named = (FREQUENCY_NAME if has_scale else COUNT_NAME).fullmatch(series.name)
+    if named or (not has_scale and _is_contingency_table(data, series.name)):
         raise InputError(
             f"{series.name!r} seems to count the rows. If so, pass it as `frequencies`: `weights` "
             "are only relative, and add no rows. If they are sampling weights after all, divide "

@@ -114,7 +114,9 @@ def read_outcome(
     _check_weights(coded.response.family, coded.y, weights[rows])
     counts_given = {"trials", "frequencies"} & vectors.keys()
     if "weights" in vectors and not (counts_given or coded.response.family.weights_are_trials):
-        refuse_counts_as_weights(data, vectors["weights"], weights[rows])
+        refuse_counts_as_weights(
+            data, vectors["weights"], weights[rows], coded.response.family.has_scale
+        )
     offset = given["offset"]
     return Outcome(
         data if is_whole else data.take(rows),

@@ -26,8 +26,6 @@ def with_noise_model(models: WorkingSet, statistic: Statistic) -> Problem:
     )
     if not null.data.base_fit.converged:
         return problem
-    note = (
-        f"The noise may not be that of the {outcome.response.family.name} family, so tests and "
-        f"estimates come from {family.name}."
-    )
+    declared = outcome.response.family.name
+    note = f"The noise may not be that of {declared}, so the model that is tested is {family.name}."
     return problem.with_null(null).with_remarks((note,))
