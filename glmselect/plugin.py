@@ -10,7 +10,7 @@ from glmselect.contracts.penalty import Null, Penalty, Size, Space, TermPenalty
 from glmselect.contracts.reader import Reader
 from glmselect.contracts.search import TIE, Objective, Search, Weighted
 from glmselect.contracts.shrinkage import Shrinkage
-from glmselect.contracts.statistic import Fits, Measure, Models, Statistic
+from glmselect.contracts.statistic import Fits, Measure, Models, Noise, Statistic
 from glmselect.data.dataset import Dataset, of_columns
 from glmselect.data.files import DataFile
 from glmselect.data.joining import Labelled, join
@@ -58,6 +58,7 @@ __all__ = [
     "Measure",
     "Model",
     "Models",
+    "Noise",
     "Null",
     "Objective",
     "PackedSource",

@@ -20,6 +20,7 @@ from samples import SHARED
 
 #: A twin's effect gives the oracle about this likelihood ratio, and so a power near 0.8.
 STRENGTH = 20.0
+FEW_ROWS = 40
 
 
 class Table(NamedTuple):
@@ -114,6 +115,15 @@ class UnevenNoise(Design):
         return y, data, {}, lambda eta: noises.NORMAL.loglik(y / spread, eta / spread)
 
 
+class NoisyGroup(Design):
+    """The carriers of one candidate are three times as noisy, and no different on average."""
+
+    def respond(self, rng, data, eta):
+        spread = 1 + 2 * data[:, 1]
+        y = rng.normal(eta, spread)
+        return y, data, {}, lambda eta: noises.NORMAL.loglik(y / spread, eta / spread)
+
+
 class StrongCovariate(Design):
     def respond(self, rng, data, eta):
         age = rng.standard_normal(len(eta))
@@ -174,6 +184,9 @@ SIMULATED = {
     "Normal, with 30% at an upper limit": on_cross(noises.CAPPED),
     "Log-normal, most markers typed only in the extremes": on_cross(noises.LOG_NORMAL, extremes),
     "Noise that grows with a candidate": UnevenNoise(normal_columns(300, 50), noises.NORMAL, True),
+    "A tenth of the rows, marked by a candidate, are noisier": NoisyGroup(
+        columns(lambda rng: 1.0 * (rng.random((300, 30)) < 0.1)), noises.NORMAL
+    ),
     "500 rare SNPs, n = 1,000, normal trait": Design(RARE_SNPS, noises.NORMAL),
     "500 rare SNPs, log-normal trait": Design(RARE_SNPS, noises.LOG_NORMAL),
     "500 rare SNPs, exponential trait": Design(RARE_SNPS, noises.EXPONENTIAL),
@@ -294,7 +307,31 @@ def finds_effect(verb, name, seed):
         ratio = likelihood_ratio(lambda eta: loglik(eta + effect * fitted), cause - fitted)
     else:
         ratio = max(likelihood_ratio(loglik, x) for x in near.values())
+    if len(y) <= FEW_ROWS:
+        needed = max(
+            needed,
+            threshold_in_few_rows(name, 0.025 if design.pairs and verb == "select" else 0.05),
+        )
     return bool(found & near.keys()), ratio > needed
+
+
+@cache
+def threshold_in_few_rows(name, alpha):
+    """What the oracle's best column passes this often by chance, as its chi-square fails here."""
+    return np.quantile(_null_maxima(name), 1 - alpha)
+
+
+@cache
+def _null_maxima(name):
+    maxima = []
+    for seed in range(200):
+        data, _, _, _, loglik = DESIGNS[name].draw(np.random.default_rng([9, seed]))
+        x = data.T if isinstance(data, np.ndarray) else data.panel.source.take(np.arange(33))
+        x = (x - x.mean(axis=1, keepdims=True)) / (x.std(axis=1, keepdims=True) + 1e-9)
+        slopes = [loglik(1e-3 * z).sum() - loglik(-1e-3 * z).sum() for z in x]
+        leaders = x[np.argsort(np.abs(slopes))[-4:]]
+        maxima.append(max(likelihood_ratio(loglik, z) for z in leaders))
+    return maxima
 
 
 @cache

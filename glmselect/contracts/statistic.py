@@ -63,6 +63,15 @@ class Measure(NamedTuple):
         return Measure(lambda drop: self.from_drop(drop) / divisor, from_fits)
 
 
+class Noise(NamedTuple):
+    """What a statistic takes the response's noise to be."""
+
+    family: Family
+    #: If the rows' variances differ, what multiplies each one's weight.
+    precisions: Floats | None = None
+    notes: tuple[str, ...] = ()
+
+
 class Models(Protocol):
     """The models of one regression."""
 
@@ -77,6 +86,9 @@ class Models(Protocol):
     def observations(self) -> int:
         """The number of rows or, where the response is only repeated within groups, of those."""
 
+    def most_correlated(self, values: Floats) -> tuple[str, Floats]:
+        """The name and centred column of the main effect that these centred values follow most."""
+
     def greedy(self) -> Iterator[Fits]:
         """Ever larger models, each adding the term whose score test most exceeds chance."""
 
@@ -90,9 +102,9 @@ class Statistic(Component, ABC):
     #: equal a textbook's formula sets this to False, and `structure=True` still overrules that.
     allows_for_structure: ClassVar[bool] = True
 
-    def family(self, models: Models) -> Family:
-        """The family under which to test, estimate and predict: by default, that of `models`."""
-        return cast(Family, models.regression.family)
+    def noise(self, models: Models) -> Noise:
+        """The noise under which to test, estimate and predict: by default, that of `models`."""
+        return Noise(cast(Family, models.regression.family))
 
     def regression(self, data: Regression) -> Regression:
         """The regression whose fits this statistic judges: by default, the data's own."""

@@ -1,4 +1,4 @@
-"""Letting a statistic choose the family, once it has seen the noise beside the strongest terms."""
+"""Letting a statistic say what the noise is, once it has seen it beside the strongest terms."""
 
 from dataclasses import replace
 
@@ -9,23 +9,23 @@ from glmselect.selection.working_set import WorkingSet
 
 
 def with_noise_model(models: WorkingSet, statistic: Statistic) -> Problem:
-    """The problem of these models, with the family under which the statistic tests."""
+    """The problem of these models, with the family and weights under which the statistic tests."""
     problem, outcome = models.problem, models.problem.outcome
     if not models.regression.base_fit.converged:
         return problem
     models.hurried = True  # among relatives, a pass at each step would chase their likeness
-    family = statistic.family(models)
+    family, precisions, notes = statistic.noise(models)
     models.hurried = False
-    if family is models.regression.family:
+    if family is not models.regression.family:
+        declared = outcome.response.family
+        response = replace(outcome.response, family=family, declared=declared)
+        outcome = replace(outcome, response=response)
+        change = f"The noise may not be that of {declared.name}, so the model that is tested is"
+        notes = (f"{change} {family.name}.", *notes)
+    if precisions is not None:
+        outcome = replace(outcome, weights=outcome.weights * precisions)
+    if outcome is problem.outcome:
         return problem
-    response = replace(outcome.response, family=family, declared=outcome.response.family)
-    null = NullModel.of(
-        replace(outcome, response=response),
-        problem.null.covariates,
-        filled_share=problem.null.data.filled_share,
-    )
-    if not null.data.base_fit.converged:
-        return problem
-    declared = outcome.response.family.name
-    note = f"The noise may not be that of {declared}, so the model that is tested is {family.name}."
-    return problem.with_null(null).with_remarks((note,))
+    share = problem.null.data.filled_share
+    null = NullModel.of(outcome, problem.null.covariates, filled_share=share)
+    return problem.with_null(null).with_remarks(notes) if null.data.base_fit.converged else problem

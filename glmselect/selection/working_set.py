@@ -7,7 +7,7 @@ import numpy as np
 
 from glmselect.arrays import Floats
 from glmselect.candidates.pairs import leading_pairs
-from glmselect.candidates.scores import NO_LEADERS, Leaders, block_tests, score_tests
+from glmselect.candidates.scores import NO_LEADERS, Leaders, ScoreVectors, block_tests, score_tests
 from glmselect.candidates.store import TermStore
 from glmselect.contracts.statistic import Fits
 from glmselect.models.mixed.working import Effects
@@ -101,6 +101,11 @@ class WorkingSet:
             if not outside.passes.get(model):
                 self._pass(outside, model, whole=True)
         return len(self.store) > before
+
+    def most_correlated(self, values: Floats) -> tuple[str, Floats]:
+        columns, at = self._candidates.columns, ScoreVectors(values[None], np.ones(len(values)))
+        best = score_tests(columns, at, self.problem.job).gain.argmax(keepdims=True)
+        return columns.variable_names(columns.owners[best])[0], columns.deviations(best)[0]
 
     def greedy(self) -> Iterator[Fits]:
         model: Model = ()

@@ -10,13 +10,14 @@ from math import log
 
 import numpy as np
 
-from glmselect.plugin import Family, Floats, Models, Regression, whiten
+from glmselect.plugin import Family, Floats, Models, Noise, Regression, listing, whiten
 from glmselect_builtin.families import Gaussian, Poisson
 from glmselect_builtin.robust.counts import RobustPoisson
 from glmselect_builtin.robust.measurements import RobustGaussian
 from glmselect_builtin.robust.pilot import pilot
 from glmselect_builtin.robust.scales import LogGaussian
 from glmselect_builtin.robust.selective import is_selective
+from glmselect_builtin.robust.variances import uneven_noise
 from glmselect_builtin.statistics import family_of
 
 #: Noise is plain unless a chi-square test of its shape passes this, which 1% of samples do.
@@ -37,11 +38,11 @@ FOR_BENDING = 4.0
 BENDS = np.array([0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 1.0])
 
 
-def noise_family(models: Models) -> Family:
+def noise_of(models: Models) -> Noise:
     data = models.regression
     family = family_of(data)
     if type(family) not in (Gaussian, Poisson):
-        return family
+        return Noise(family)
     rows = min(models.observations, ENOUGH_ROWS)
     is_plain = partial(_is_normal if family.quadratic else _is_poisson, rows=rows)
     eta, columns, plain = data.base_fit.eta, data.base[:0], True
@@ -53,13 +54,25 @@ def noise_family(models: Models) -> Family:
             suspect.append(columns)
         eta, columns = step.fit.eta[0], step.fit.columns[0]
     if plain and is_plain(data, eta):
-        return family
+        return Noise(family)
     # Under heavy tails, a marker that is typed in the two extremes could gain by sorting them.
     may_have_tails = not is_selective(data)
     if not family.quadratic:
-        return RobustPoisson(wild=_rounded(WILD_ROWS / len(data.y))) if may_have_tails else family
+        robust = RobustPoisson(wild=_rounded(WILD_ROWS / len(data.y)))
+        return Noise(robust if may_have_tails else family)
     designs = [whiten(np.vstack([data.base[1:], each])).columns for each in (columns, *suspect)]
-    return _of_measurements(data, designs, may_have_tails)
+    family = _of_measurements(data, designs, may_have_tails)
+    if not isinstance(family, RobustGaussian) or family.sides(data.y).any():
+        return Noise(family)
+    uneven = uneven_noise(models, family.link(data.y) - data.offset, designs[0])
+    if uneven is None:
+        return Noise(family)
+    data = replace(data, weights=data.weights * uneven.precisions, guess=None)
+    designs = [uneven.design, *designs[1:]]
+    is_normal = _is_normal_beside(data, designs)
+    family = family_of(data) if is_normal else _of_measurements(data, designs, True)
+    note = f"The noise varies with {listing(uneven.names)}, so noisier rows count for less."
+    return Noise(family, uneven.precisions, (note,))
 
 
 def _has_outlier(deviances: Floats) -> bool:
@@ -77,6 +90,11 @@ def _is_normal(data: Regression, eta: Floats, rows: int) -> bool:
     tails = max(squares @ squares / len(squares) / variance**2 - 3, 0.0)
     evidence = rows * (skew**2 / 6 + tails**2 / 24)
     return evidence < EVIDENCE and not _has_outlier(squares / variance)
+
+
+def _is_normal_beside(data: Regression, designs: list[Floats]) -> bool:
+    fits = (replace(data, base=design, guess=None).base_fit for design in designs)
+    return all(_is_normal(data, fit.eta, min(len(data.y), ENOUGH_ROWS)) for fit in fits)
 
 
 def _is_poisson(data: Regression, eta: Floats, rows: int) -> bool:
@@ -108,11 +126,9 @@ def _of_measurements(data: Regression, designs: list[Floats], may_have_tails: bo
     if (low is None and high is None) or not may_have_tails:
         simple = LogGaussian(bend, centre, straight.least, straight.most)
         logged = replace(data, y=simple.link(y), guess=None)
-        fits = [replace(logged, base=design).base_fit for design in designs]
-        if not may_have_tails or all(
-            _is_normal(logged, fit.eta, min(len(y), ENOUGH_ROWS)) for fit in fits
-        ):
-            return replace(simple, noise=_rounded(np.std(logged.y - fits[0].eta) + 1e-150))
+        if not may_have_tails or _is_normal_beside(logged, designs):
+            residuals = logged.y - columns @ logged.y @ columns / len(y)
+            return replace(simple, noise=_rounded(residuals.std() + 1e-150))
     bent = _completed(replace(straight, centre=centre, bend=bend), data)
     loss = _deviance(bent, data, columns) - _deviance(family, data, columns)
     return bent if loss < FOR_BENDING else family
@@ -123,7 +139,7 @@ def _completed(family: RobustGaussian, data: Regression) -> RobustGaussian:
     values, seen = family.link(data.y) - data.offset, family.sides(data.y) == 0
     typical = np.clip(values, *np.quantile(values, [0.02, 0.98], method="nearest"))
     residuals = values - data.base @ typical @ data.base / len(values)
-    distances = np.abs(residuals - np.median(residuals))
+    distances = np.abs(residuals - np.median(residuals)) * np.sqrt(data.weights)
     spread = np.quantile(distances[distances > 1e-9 * distances.max()], 0.68)
     ties = np.unique(data.y[seen], return_counts=True)[1].max() - 1
     return replace(

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glmselect.plugin import Family, Floats, Measure, Models, Regression, Statistic
+from glmselect.plugin import Family, Floats, Measure, Models, Noise, Regression, Statistic
 from glmselect_builtin.robust import selective
-from glmselect_builtin.robust.choosing import noise_family
+from glmselect_builtin.robust.choosing import noise_of
 from glmselect_builtin.robust.measurements import RobustGaussian
 from glmselect_builtin.robust.pilot import in_dispersions
 from glmselect_builtin.statistics import family_of
@@ -24,8 +24,8 @@ class Robust(Statistic):
 
     name = "robust"
 
-    def family(self, models: Models) -> Family:
-        return noise_family(models)
+    def noise(self, models: Models) -> Noise:
+        return noise_of(models)
 
     def regression(self, data: Regression) -> Regression:
         return selective.with_share_of_gaps(data)

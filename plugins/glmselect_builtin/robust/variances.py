@@ -1,0 +1,88 @@
+"""Noise whose variance follows a candidate or a covariate, log-linearly."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from glmselect.plugin import Floats, Models, whiten
+from glmselect_builtin.penalties import bonferroni
+
+#: How often even noise may be taken for uneven, and how many columns its variance may follow.
+ALPHA, MOST_COLUMNS = 0.01, 3
+#: A column is cut off this many deviations from its mean, as no trend can be trusted further.
+FARTHEST = 3.0
+#: A squared residual counts for at most this many variances, so that wild rows have no say.
+LARGEST_SQUARE = 9.0
+#: No row is taken to be more than this many times as precise as the typical one, or as noisy.
+MOST_UNEVEN = 30.0
+ROUNDS = 8
+
+
+class Uneven(NamedTuple):
+    precisions: Floats
+    #: What the variance follows.
+    names: list[str]
+    #: The mean's design, with those columns too.
+    design: Floats
+
+
+def uneven_noise(models: Models, y: Floats, design: Floats) -> Uneven | None:
+    """The rows' precisions, if the sizes of the residuals of y clearly follow some column."""
+    data, n = models.regression, len(y)
+    found, columns = Uneven(np.ones(n), [], design), np.empty((0, n))
+    needed = bonferroni(ALPHA, models.count + len(data.base)) * n / models.observations
+    for _ in range(MOST_COLUMNS):
+        weights = data.weights * found.precisions
+        name, column = _likeliest(models, _ranked_sizes(y, found.design, weights))
+        # The carriers of a rare variant may be far out because it shifts them.
+        wider = whiten(np.vstack([found.design[1:], column])).columns
+        column = (column - column.mean()) / (column.std() or 1.0)
+        if len(wider) > n / 2 or (column @ _ranked_sizes(y, wider, weights)) ** 2 < needed * n:
+            break
+        if len(np.unique(column)) > 3:
+            column = np.clip(column, -FARTHEST, FARTHEST)
+        columns = np.vstack([columns, column])
+        found = Uneven(_precisions(y, wider, data.weights, columns), [*found.names, name], wider)
+    return found if found.names else None
+
+
+def _likeliest(models: Models, sizes: Floats) -> tuple[str, Floats]:
+    """The candidate, or the sum of covariates, that the sizes follow most."""
+    base = models.regression.base[1:]
+    options = [models.most_correlated(sizes), ("the covariates", base @ sizes @ base)]
+    return max(options, key=lambda each: abs(each[1] @ sizes) / (each[1].std() or np.inf))
+
+
+def _residuals(y: Floats, design: Floats, weights: Floats) -> Floats:
+    """Standardised residuals of Huber's regression, allowing for each row's leverage."""
+    root, tempered = np.sqrt(weights), weights
+    for _ in range(ROUNDS):
+        solving = np.linalg.pinv((design * tempered) @ design.T, hermitian=True) @ design
+        residuals = (y - solving @ (tempered * y) @ design) * root
+        leverages = np.minimum((solving * design).sum(axis=0) * tempered, 0.9)
+        limit = 3 * np.median(np.abs(residuals)) + 1e-300
+        tempered = weights * limit / np.maximum(np.abs(residuals), limit)
+    return residuals / np.sqrt(1 - leverages)
+
+
+def _ranked_sizes(y: Floats, design: Floats, weights: Floats) -> Floats:
+    """Standardised scores of the residuals' sizes, which for normal noise are those sizes."""
+    from scipy.special import ndtri
+
+    sizes = np.abs(_residuals(y, design, weights))
+    _, places, counts = np.unique(sizes, return_inverse=True, return_counts=True)
+    scores = ndtri(0.5 + (np.cumsum(counts) - counts / 2) / (2 * len(y)))[places]
+    return (scores - scores.mean()) / (scores.std() or 1.0)
+
+
+def _precisions(y: Floats, design: Floats, weights: Floats, columns: Floats) -> Floats:
+    """The mean and the variance in turn. The second is a gamma regression of the squares."""
+    basis, log_variance = whiten(columns).columns, np.zeros(len(y))
+    precisions = np.ones(len(y))
+    for _ in range(ROUNDS):
+        squares = np.square(_residuals(y, design, weights * precisions))
+        squares = np.minimum(squares / (np.quantile(squares, 0.68) + 1e-300), LARGEST_SQUARE)
+        log_variance += basis @ (squares / squares.mean() - 1) @ basis / len(y)
+        precisions = np.exp(np.median(log_variance) - log_variance)
+        precisions = np.clip(precisions, 1 / MOST_UNEVEN, MOST_UNEVEN)
+    return precisions / precisions.mean()
