@@ -25,6 +25,41 @@ def test_frequencies_give_the_expanded_tables_answer(verb):
     assert_frame_equal(verb(table, "y", frequencies="seen").table, verb(expanded, "y").table)
 
 
+@pytest.mark.parametrize("verb", [gs.fit, gs.select, gs.scan, gs.infer])
+@pytest.mark.parametrize("response", ["y", "level", "measure"])
+def test_frequencies_hold_for_factors_pairs_and_other_responses(verb, response):
+    table = counted().with_columns(
+        level=pl.col("y") + pl.col("b") * pl.col("y"),
+        measure=pl.col("y") + pl.int_range(24).sin(),
+        seen=pl.col("seen") * (1 + 2 * pl.col("a") * (pl.col("c") == 1) * pl.col("y")),
+    )
+    table = table["a", "c", response, "seen"]
+    options = {"categorical": "c", "family": "ordinal" if response == "level" else None}
+    options |= {"interactions": True} if verb is gs.select else {}
+    expanded = table[np.repeat(np.arange(24), table["seen"])].drop("seen")
+    ours = verb(table, response, frequencies="seen", **options)
+    theirs = verb(expanded, response, **options)
+    assert ours.table.height
+    assert_frame_equal(ours.table, theirs.table, rel_tol=1e-3, abs_tol=1e-6)
+    assert ours.notes == theirs.notes
+
+
+@pytest.mark.parametrize("verb", [gs.fit, gs.select, gs.scan, gs.infer])
+def test_a_census_is_not_expanded(verb):
+    cells = {"a": [0, 0, 1, 1], "y": [0, 1, 0, 1], "seen": [4e9, 1e9, 3e9, 2e9]}
+    row = verb(cells, "y", frequencies="seen").table.filter(term="a")
+    assert row["estimate"][0] == pytest.approx(np.log(8 / 3))
+    if "std_error" in row.columns:
+        assert row["std_error"][0] == pytest.approx(np.sqrt(np.sum(1 / np.array(cells["seen"]))))
+
+
+def test_a_permutation_shuffles_observations_and_not_cells():
+    table, options = counted(), {"penalty": "permutation(permutations=100)"}
+    expanded = table[np.repeat(np.arange(24), table["seen"])].drop("seen")
+    ours = gs.select(table, "y", frequencies="seen", **options)
+    assert ours.settings["penalty"] == gs.select(expanded, "y", **options).settings["penalty"]
+
+
 def test_frequencies_match_statsmodels():
     table = counted()
     x = sm.add_constant(table["a", "b", "c"].to_numpy())
@@ -61,7 +96,7 @@ def test_the_size_of_the_weights_changes_nothing(verb, kind):
 def test_bad_frequencies_are_refused(value):
     table = counted().with_columns(seen=pl.lit(float(value)))
     with pytest.raises(gs.InputError, match="requencies"):
-        gs.fit(table, "y", frequencies="seen")
+        gs.fit(table, "c", frequencies="seen")
 
 
 def test_means_are_weighted_by_their_numbers():

@@ -46,6 +46,7 @@ def choose_candidates(
     partners: list[str],
     priors: Mapping[str, float] | None,
     competing: bool,
+    counts: Floats | None,
 ) -> tuple[Candidates, list[str]]:
     """The candidates, and notes on them. `partners` are covariates that may pair with them.
 
@@ -60,6 +61,8 @@ def choose_candidates(
     sizes = [len(in_panel), len(more_columns), len(effects), len(more_effects)]
     is_partner = np.repeat([False, True, False, True], sizes)
     columns.summarise(job)
+    if counts is not None:
+        columns.centres = columns.everything() @ counts / counts.sum()
     weights = None if priors is None else _prior_weights(data, columns, priors)
     if (share := columns.filled_share.mean()) > 0:
         how = "with their means" if not competing else "from correlated columns, or else with means"

@@ -35,15 +35,16 @@ class _Strong(Penalty):
     """About what the best of so many noise columns would gain."""
 
     def cost(self, size: Size, space: Space) -> float:
-        return size.columns * max(2 * log(space.mains), 2.0)
+        # Each column leaves one row fewer to judge the next by.
+        crowding = space.n / max(space.n - 2 * size.columns, space.n / 4)
+        return size.columns * max(2 * log(space.mains), 2.0) * crowding
 
 
-def _shortfalls(coef: Floats, columns: Floats, gains: Floats) -> Floats:
+def _shortfalls(coef: Floats, columns: Floats, gains: Floats, n: int) -> Floats:
     """How far each variance is below what least squares would have at its likelihood ratio.
 
     With few events or a skewed column, Wald's test can far exceed that ratio.
     """
-    n = columns.shape[1]
     walds = np.square(inverse_root(np.float64(columns) @ columns.T)).sum(axis=0)
     return np.maximum(coef**2 / (n * np.expm1(np.clip(gains / n, 1e-9, 50))) - walds, 0)
 
@@ -110,7 +111,7 @@ class Evidence:
     def _likelihood_ratio(self, model: Model) -> float:
         data, drop = self.problem.null.regression, self._objective.fits([model]).drop
         family = cast(Family, data.family)
-        return family.likelihood_ratio(drop, data.base_fit.loglik, len(data.y)).item()
+        return family.likelihood_ratio(drop, data.base_fit.loglik, data.size).item()
 
     def pilot(self) -> Pilot:
         null, model = self._null, self._strong()
@@ -133,14 +134,19 @@ class Evidence:
         residuals, df = null.independent_residuals(fit.state.score / root), fit.residual_df
         if family.redescending:  # the noise's shape was fitted to these residuals too
             df = max(df - len(fit.own.values) - 1, 1)
-        squares = residuals**2 * (len(weight) / df) * null.inflation / unit**2
+        outcome = null.outcome
+        squares = residuals**2 * (outcome.size / df) * null.inflation / unit**2
+        if outcome.counted:  # a row's residual is that of all its observations together
+            squares = squares / outcome.weights
         exact = null.has_unit_dispersion
         pooled = 1 / unit**2 if exact else float(squares @ weight / weight.sum())
         shortfalls: Floats = np.zeros(len(strong))
         if family.coupled:
             rests = [without(model, term) for term in owners[strong].tolist()]
             gains = self._likelihood_ratio(model) - np.array([*map(self._likelihood_ratio, rests)])
-            shortfalls = _shortfalls(coef[strong], columns[strong] / np.sqrt(pooled), gains)
+            shortfalls = _shortfalls(
+                coef[strong], columns[strong] / np.sqrt(pooled), gains, outcome.size
+            )
 
         def errors(rows: Floats) -> tuple[Floats, Floats]:
             shares = np.square(rows, dtype=np.float64)
@@ -150,7 +156,13 @@ class Evidence:
                 null.degrees_of_freedom(rows), np.inf if exact else df
             )
 
-        return Pilot(coef, columns, residuals / unit, errors, null.effective_rows(columns))
+        return Pilot(
+            coef,
+            columns,
+            residuals / unit,
+            errors,
+            outcome.size if outcome.counted else null.effective_rows(columns),
+        )
 
     def full_fit(self, profile: bool) -> Estimates:
         problem = self.problem

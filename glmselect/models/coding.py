@@ -34,8 +34,9 @@ class Coded(NamedTuple):
 class Column:
     """One column of a response, in the rows that are used."""
 
-    def __init__(self, series: pl.Series, rows: Ints) -> None:
+    def __init__(self, series: pl.Series, rows: Ints, counts: Floats | None = None) -> None:
         self.name, self.rows = series.name, rows
+        self.counts = np.ones(len(rows)) if counts is None else counts
         is_whole = len(rows) == len(series) and bool((np.diff(rows) == 1).all())
         self.used = series if is_whole else series.gather(rows)
         self.numeric = values.is_numeric(series) or values.looks_numeric(series)
@@ -62,16 +63,10 @@ class Column:
 
 
 def code_response(
-    series: pl.Series,
-    rows: Ints,
-    family: Family | None,
-    event: object,
-    levels: Any,
-    has_offset: bool = False,
+    column: Column, family: Family | None, event: object, levels: Any, has_offset: bool
 ) -> Coded:
     """A response of one column. Without a family, its values decide."""
-    column, notes = Column(series, rows), []
-    count = column.count_values()
+    count, notes = column.count_values(), []
     if count == 1:
         column.refuse_constant()
     if family is None:
@@ -158,7 +153,8 @@ def _binary(column: Column, count: int, family: Family, event: object) -> Coded:
     else:
         levels = _event_last(column.levels, event)
         y, labels = values.level_numbers(used, levels).copy(), {level: level for level in levels}
-    note = f"The event is {name} = {levels[1]} ({int(y.sum()):,} of {len(y):,})."
+    events, total = y @ column.counts, column.counts.sum()
+    note = f"The event is {name} = {levels[1]} ({events:,.0f} of {total:,.0f})."
     return Coded(Response(name, family, tuple(labels[level] for level in levels)), y, [note])
 
 

@@ -105,7 +105,7 @@ class Estimation:
 
     @property
     def residual_df(self) -> int:
-        return len(self.outcome.y) - len(self.basis.columns)
+        return self.outcome.size - len(self.basis.columns)
 
     @cached_property
     def coef(self) -> Floats:

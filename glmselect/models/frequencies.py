@@ -1,17 +1,20 @@
 """The weights and frequencies of the rows. A weight is relative, and a frequency is a count."""
 
 import re
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from glmselect.arrays import Floats, Ints, first_true
 from glmselect.data.dataset import Dataset
-from glmselect.data.values import as_numbers
+from glmselect.data.values import as_numbers, labels_rows
 from glmselect.errors import InputError
 
 #: The most rows, and the most values, that frequencies may stand for.
 MOST_ROWS, MOST_VALUES = 20_000_000, 500_000_000
+#: An array of fewer columns than this is never taken for markers.
+FEW_COLUMNS = 20
 FREQUENCY_NAME = re.compile(r"freq\w*", re.IGNORECASE)
 COUNT_NAME = re.compile(r"freq\w*|counts?|n|num(ber)?|cases", re.IGNORECASE)
 
@@ -34,13 +37,23 @@ def _refuse(series: pl.Series, values: Floats, wrong: np.ndarray, advice: str) -
         raise InputError(f"{series.name!r} is {values[row]:g} in row {row + 1}. {advice}")
 
 
+def may_stay_counted(data: Dataset, groups: Any, kinship: Any) -> bool:
+    """Whether nothing needs the observations one by one, as random effects and filling do."""
+    if groups is not None or kinship is not None or data.ids is not None:
+        return False
+    if any(column.null_count() or labels_rows(column) for column in data.traits.values()):
+        return False
+    panel = data.panel
+    return panel is None or (len(panel.names) < FEW_COLUMNS and not panel.missing_rates.any())
+
+
 def repeated(data: Dataset, rows: Ints, counts: Floats) -> Ints:
     """Each row's number, as many times as it was seen."""
     total = counts[rows].sum()
     if total > min(MOST_ROWS, MOST_VALUES / len(data.names)):
         raise InputError(
-            f"The frequencies add up to {total:,.0f} rows, and the limit is {MOST_ROWS:,} rows or "
-            f"{MOST_VALUES:,} values. For a binary response, give each pattern's `trials` instead."
+            f"The frequencies add up to {total:,.0f} rows. This analysis needs them one by one, "
+            f"and takes up to {MOST_ROWS:,} rows or {MOST_VALUES:,} values."
         )
     return np.repeat(rows, counts[rows].astype(np.int64))
 

@@ -65,7 +65,7 @@ def _has_relative_weights(estimation: Estimation) -> bool:
     """Whether the weights' own size would set the errors, as no scale of the family absorbs it."""
     family = estimation.family
     absorbs = family.has_scale or family.weights_are_trials or family.redescending
-    return not absorbs and bool((estimation.outcome.weights != 1).any())
+    return not absorbs and estimation.outcome.has_relative_weights
 
 
 def _clearly_dispersed(estimation: Estimation) -> bool:

@@ -34,7 +34,9 @@ def resting_notes(
     outcome: Outcome, data: Regression, terms: Mapping[str, Floats], together: bool
 ) -> list[str]:
     """A note for each term whose gain, beside the others if `together`, is that of few rows."""
-    notes = []
+    notes: list[str] = []
+    if outcome.counted:  # a row may be any number of observations
+        return notes
     for name, own in terms.items():
         others = [terms[other] for other in terms if together and other != name]
         smaller = whiten(np.vstack([data.base[1:], *others])).columns

@@ -72,7 +72,7 @@ class NullModel:
     @property
     def has_unit_dispersion(self) -> bool:
         """Whether each row's variance follows from its mean, so that there is none to estimate."""
-        return self.outcome.response.family.binary and bool((self.outcome.weights == 1).all())
+        return self.outcome.response.family.binary and not self.outcome.has_relative_weights
 
     @property
     def inflation(self) -> float:

@@ -12,7 +12,7 @@ from glmselect.contracts.family import Family
 from glmselect.data.dataset import Dataset, in_memory
 from glmselect.data.values import as_numbers
 from glmselect.errors import InputError, counted, listing
-from glmselect.models.coding import code_columns, code_response
+from glmselect.models.coding import Coded, Column, code_columns, code_response
 from glmselect.models.frequencies import (
     read_frequencies,
     read_weights,
@@ -53,6 +53,17 @@ class Outcome:
     #: The columns that have a role here, and so cannot be candidates.
     taken: frozenset[str]
     notes: tuple[str, ...]
+    #: Whether each weight is the number of observations that its row stands for.
+    counted: bool = False
+
+    @property
+    def size(self) -> int:
+        """The number of observations."""
+        return round(self.weights.sum()) if self.counted else len(self.y)
+
+    @property
+    def has_relative_weights(self) -> bool:
+        return not self.counted and bool((self.weights != 1).any())
 
     def regression(self, base: Floats, **options: Any) -> Regression:
         family, y, weights = self.response.family, self.y, self.weights
@@ -63,7 +74,9 @@ class Outcome:
             likelihood = OnRows(family.for_data(kept, weights[rows]), rows, kept)
         else:
             likelihood = family.for_data(y, weights)
-        return Regression(likelihood, y, weights, self.offset, base, **options)
+        return Regression(
+            likelihood, y, weights, self.offset, base, counted=self.counted, **options
+        )
 
     def shuffled(self, order: Ints) -> "Outcome":
         """The same data, with the response and all that goes with it in another order."""
@@ -73,9 +86,16 @@ class Outcome:
 
 
 def read_outcome(
-    data: Dataset, response: Any, required: Iterable[pl.Series] = (), **roles: Unpack[Roles]
+    data: Dataset,
+    response: Any,
+    required: Iterable[pl.Series] = (),
+    by_counts: bool = False,
+    **roles: Unpack[Roles],
 ) -> Outcome:
-    """Keep the rows in which the response, offset, weights and `required` columns are all known."""
+    """Keep the rows in which the response, offset, weights and `required` columns are all known.
+
+    Rows with frequencies are repeated, unless `by_counts` allows them to stand as weights.
+    """
     if response is None:
         raise InputError(f"Name the response. The columns are: {listing(data.names, 12)}.")
     family, event = _family(roles), roles.get("event")
@@ -99,18 +119,28 @@ def read_outcome(
     if unweighted := int((keep & (weights == 0)).sum()):
         notes.append(f"Dropped {counted(unweighted, 'row')} of weight 0.")
     rows: Ints = np.flatnonzero(keep & (weights > 0))
-    is_whole = len(rows) == data.n_rows
-    if "frequencies" in vectors:
-        rows, is_whole = repeated(data, rows, read_frequencies(vectors["frequencies"])), False
+    seen = read_frequencies(vectors["frequencies"]) if "frequencies" in vectors else None
+    if seen is not None:
+        rows = rows[seen[rows] > 0]
     if len(rows) < 2:
         cause = f" Values are missing in: {where}." if gaps else ""
         raise InputError(f"The data has {counted(len(rows), 'usable row')}: too few.{cause}")
 
-    if family and len(parts) > 1:
-        coded = code_columns(parts, rows, family, event)
-    else:
-        levels = roles.get("levels")
-        coded = code_response(parts[0], rows, family, event, levels, "offset" in vectors)
+    def code(rows: Ints, counts: Floats | None = None) -> Coded:
+        if family and len(parts) > 1:
+            return code_columns(parts, rows, family, event)
+        levels, has_offset = roles.get("levels"), "offset" in vectors
+        return code_response(Column(parts[0], rows, counts), family, event, levels, has_offset)
+
+    coded, is_whole = code(rows, None if seen is None else seen[rows]), len(rows) == data.n_rows
+    # The likelihood of labels is all that their models ask of the rows, so counts can weigh it.
+    is_counted = by_counts and bool(coded.response.labels) and "weights" not in vectors
+    is_counted = is_counted and seen is not None and "trials" not in vectors
+    if seen is not None and is_counted:
+        weights = seen
+    elif seen is not None:
+        rows, is_whole = repeated(data, rows, seen), False
+        coded = code(rows)
     _check_weights(coded.response.family, coded.y, weights[rows])
     counts_given = {"trials", "frequencies"} & vectors.keys()
     if "weights" in vectors and not (counts_given or coded.response.family.weights_are_trials):
@@ -128,6 +158,7 @@ def read_outcome(
         offset if offset is None or isinstance(offset, str) else "",
         frozenset(value for value in (*sources, *given.values()) if isinstance(value, str)),
         (*coded.notes, *notes),
+        is_counted,
     )
 
 

@@ -13,6 +13,7 @@ from glmselect.data.values import labels_rows
 from glmselect.errors import InputError, RowError
 from glmselect.job import Job
 from glmselect.models.estimation import aliased_notes
+from glmselect.models.frequencies import may_stay_counted
 from glmselect.models.leaks import leaks
 from glmselect.models.mixed.dependence import Dependence
 from glmselect.models.mixed.groups import group_columns, group_names
@@ -41,9 +42,13 @@ def pose(
     interact_with: Names = None,
     priors: Mapping[str, float] | None = None,
     competing: bool = True,
+    by_counts: bool = True,
     **question: Unpack[Question],
 ) -> Problem:
-    """Check a question against the data, and build what every model of it shares."""
+    """Check a question against the data, and build what every model of it shares.
+
+    Pass `by_counts=False` if rows will be shuffled or put in folds.
+    """
     if unexpected := sorted(question.keys() - Question.__annotations__.keys()):
         raise TypeError(f"unexpected keyword argument {unexpected[0]!r}")
     partners = column_names(data, interact_with, "interact_with")
@@ -55,8 +60,11 @@ def pose(
             raise InputError(f"{value!r} is the {role}, so it cannot be a covariate too.")
     roles = cast(Roles, {k: v for k, v in question.items() if k in Roles.__annotations__})
     groups = group_columns(data, question.get("groups"))
-    outcome = read_outcome(data, response, [*(data[name] for name in names), *groups], **roles)
-    if not outcome.response.family.weights_are_trials:
+    kinship, required = question.get("kinship"), [*(data[name] for name in names), *groups]
+    by_counts = by_counts and question.get("frequencies") is not None
+    by_counts = by_counts and may_stay_counted(data, question.get("groups"), kinship)
+    outcome = read_outcome(data, response, required, by_counts, **roles)
+    if not (outcome.counted or outcome.response.family.weights_are_trials):
         outcome = replace(outcome, weights=outcome.weights / outcome.weights.mean())
     taken = {*outcome.taken, *names, *group_names(data, groups)}
     excluded = {*column_names(data, question.get("exclude"), "exclude")}
@@ -80,6 +88,7 @@ def pose(
             partners=partners,
             priors=priors,
             competing=competing,
+            counts=outcome.weights if outcome.counted else None,
         )
         tested, share = candidates.columns.panel_columns, candidates.columns.filled_share
         covariates, on_covariates = choose_covariates(outcome.data, names, categorical, tested)
@@ -87,14 +96,14 @@ def pose(
         null = NullModel.of(outcome, covariates.filled(), True, share if has_untyped else None)
     except RowError as error:
         raise error.among(outcome.rows.tolist()) from None
-    if len(null.basis.columns) + 1 >= len(outcome.y):
+    if len(null.basis.columns) + 1 >= outcome.size:
         raise InputError(
-            f"{len(outcome.y)} rows are too few: the base model alone has "
+            f"{outcome.size} rows are too few: the base model alone has "
             f"{len(null.basis.columns)} columns. Use fewer covariates or more rows."
         )
     on_covariates += aliased_notes(covariates.column_names(), null.basis.kept[1:])
     notes += [*on_covariates, *on_candidates]
-    kinship, columns = question.get("kinship"), candidates.columns
+    columns = candidates.columns
     dependence = Dependence.of(data, outcome, groups, kinship, in_model, columns, job)
     store = TermStore(candidates)
     return Problem(null, candidates, covariates, dependence, store, job, tuple(notes))

@@ -42,7 +42,7 @@ class Problem:
 
     @cached_property
     def space(self) -> Space:
-        return Space(len(self.outcome.y), len(self.candidates.mains), self.candidates.n_pairs)
+        return Space(self.outcome.size, len(self.candidates.mains), self.candidates.n_pairs)
 
     @property
     def covariate_terms(self) -> tuple[Term, ...]:

@@ -85,10 +85,24 @@ class Regression:
     #: The share of each row's candidate values that had to be filled in, if any did.
     filled_share: Floats | None = None
     notes: tuple[str, ...] = ()
+    #: Whether each weight is the number of observations that its row stands for.
+    counted: bool = field(default=False, kw_only=True)
     #: Where the base fit starts, if something better than a constant is known.
     guess: Floats | None = field(default=None, kw_only=True)
     #: Where it stops.
     tolerance: float = field(default=FINAL_TOLERANCE, kw_only=True)
+
+    @property
+    def size(self) -> int:
+        """The number of observations."""
+        return round(self.weights.sum()) if self.counted else len(self.y)
+
+    def noise(self, state: State) -> float:
+        """The variance of the observations' scores, over what the family claims for it."""
+        squares = np.square(state.score)
+        return float(
+            (squares / self.weights if self.counted else squares).sum() / state.weight.sum()
+        )
 
     @cached_property
     def base_fit(self) -> State:
@@ -129,7 +143,9 @@ class Regression:
 
     @cached_property
     def _unit(self) -> float:
-        return float(self.weights.sum()) / len(self.weights)
+        # Among billions of observations, rounding hides a smaller deviance.
+        total = float(self.weights.sum())
+        return max(total / self.size, 1e-6 * total) if self.counted else total / len(self.y)
 
     def predictors(self, design: Design, columns: Ints, coef: Floats) -> Floats:
         eta = np.empty((len(coef), len(self.y)))

@@ -81,7 +81,7 @@ class Fit(Predictive):
             predictor,
             estimation.coef,
             estimation.covariance * factor,
-            len(outcome.y),
+            outcome.size,
             scale,
             _named_by_level(estimation.parameters, response),
             converged,

@@ -56,8 +56,9 @@ def group_means(problem: Problem, model: Model) -> pl.DataFrame:
         sides = [_groups(candidates.columns, effect) for effect in candidates.effects(term)]
         for cell in product(*(enumerate(names) for _, names in sides)):
             inside = np.all([of_row == at for (of_row, _), (at, _) in zip(sides, cell)], axis=0)
-            if count := int(inside.sum()):
-                mean, error = _summary(problem.outcome, inside)
+            outcome = problem.outcome
+            if count := int(outcome.weights @ inside if outcome.counted else inside.sum()):
+                mean, error = _summary(outcome, inside)
                 first, second, *_ = (*(name for _, name in cell), None)
                 rows.append((str(candidates.term(term)), first, second, count, mean, error))
     text, number = pl.String, pl.Float64
@@ -73,6 +74,8 @@ def _summary(outcome: Outcome, inside: Flags) -> tuple[float, float]:
         return float(weights @ events / time), float(np.linalg.norm(weights * events) / time)
     share = weights / weights.sum()
     mean = float(share @ y)
+    if outcome.counted:
+        return mean, float(np.sqrt(share @ np.square(y - mean) / max(weights.sum() - 1, 1)))
     error = np.linalg.norm(share * (y - mean)) * np.sqrt(len(y) / max(len(y) - 1, 1))
     return mean, float(error)
 

@@ -49,8 +49,9 @@ class WorkingSet:
         self.problem, self._candidates, self._discounts = problem, problem.candidates, discounts
         self.regression, space = problem.null.regression, problem.space
         self.count = space.mains + space.pairs
-        self._keep = min(KEEP, max(KEEP // 4, SMALL // space.n))  # tall columns cost more
-        room = max(self._keep, SMALL // space.n)
+        fitting = SMALL // len(self.regression.y)
+        self._keep = min(KEEP, max(KEEP // 4, fitting))  # tall columns cost more
+        room = max(self._keep, fitting)
         self._outside = []
         if space.mains > room:
             self._outside.append(Outside(pairs=False))
@@ -109,14 +110,16 @@ class WorkingSet:
 
     def greedy(self) -> Iterator[Fits]:
         model: Model = ()
-        most = max((len(self.regression.y) - len(self.regression.base)) // 4, 1)
+        most = max((self.regression.size - len(self.regression.base)) // 4, 1)
         while len(model) < most:
             gains = self.screen(model).gains
             if gains.max(initial=0.0) <= 0:
                 return
             # Each further column of a wide term gains about one dispersion by chance alone.
             if not self.store.narrow:
-                chance = self.fitter.state(model)[1].noise * (self.store.widths - 1)
+                chance = self.regression.noise(self.fitter.state(model)[1]) * (
+                    self.store.widths - 1
+                )
                 gains = np.where(gains > 0, (gains - chance) / np.sqrt(self.store.widths), -np.inf)
             larger = with_terms(model, self.store.terms.item(gains.argmax()))
             yield self.fitter.fit([larger], model)
@@ -151,7 +154,9 @@ class WorkingSet:
         if outside.pairs:
             return leading_pairs(self._candidates, at.vectors[0], at.weights, self._keep, job)
         scores = at_null.marginal if at_null else score_tests(every, at, job)
-        return self._leading_mains(block_tests(every, at, scores, every.starts), state.noise)
+        return self._leading_mains(
+            block_tests(every, at, scores, every.starts), self.regression.noise(state)
+        )
 
     def _leading_mains(self, gains: Floats, noise: float) -> Leaders:
         mains = self._candidates.mains

@@ -19,6 +19,7 @@ from glmselect.data.values import infinite
 from glmselect.errors import InputError, counted
 from glmselect.host.loading import as_dataset
 from glmselect.job import Job
+from glmselect.models.frequencies import may_stay_counted
 from glmselect.models.leaks import leaks
 from glmselect.models.mixed.dependence import Dependence, Structure
 from glmselect.models.mixed.fitting import estimate_with_random_effects
@@ -102,6 +103,7 @@ def fit(
     }
     grouped = group_columns(table, groups)
     left_out += group_names(table, grouped)
+    by_counts = frequencies is not None and may_stay_counted(table, groups, kinship)
     design: ModelDesign
     if isinstance(response, str) and "~" in response and response not in table.traits:
         if covariates is not None:
@@ -110,18 +112,18 @@ def fit(
         named = [value for value in given if isinstance(value, str)]
         formula = Formula(response, table, [*left_out, *named])
         required = [table[name] for name in formula.variables] + grouped
-        outcome = read_outcome(table, formula.response(), required, **roles)
+        outcome = read_outcome(table, formula.response(), required, by_counts, **roles)
         design, matrix = formula.design(outcome.data, outcome.rows, factors)
         columns, added = design.split(matrix)
         outcome, intercept = replace(outcome, offset=outcome.offset + added), design.intercept
     else:
-        read = partial(read_outcome, table, response, **roles)
+        read = partial(read_outcome, table, response, by_counts=by_counts, **roles)
         outcome, design, columns = _plain(table, read, grouped, covariates, left_out, factors)
         intercept = True
     if not (len(columns) or intercept):
         raise InputError("The formula has no terms. Use 'y ~ 1' for the intercept alone.")
-    if len(columns) + intercept > min(len(outcome.y), MAX_COLUMNS):
-        raise _too_wide(len(columns) + intercept, len(outcome.y))
+    if len(columns) + intercept > min(outcome.size, MAX_COLUMNS):
+        raise _too_wide(len(columns) + intercept, outcome.size)
     null = NullModel.of(outcome, columns, intercept)
     taken = {*outcome.taken, *design.variables, *group_names(table, grouped)}
     dependence = Dependence.of(table, outcome, grouped, kinship, taken, None, Job(None, None))

@@ -115,7 +115,16 @@ def compare(
         others["priors"] = f"{len(priors):,} given"
     with Job(progress, n_jobs, client, checkpoint) as job:
         pairs: dict[str, Any] = {"interactions": interactions, "interact_with": interact_with}
-        problem = pose(as_dataset(data), response, job, priors=priors, **pairs, **question)
+        may_permute = any(type(each).calibrated is not Penalty.calibrated for each in costs)
+        problem = pose(
+            as_dataset(data),
+            response,
+            job,
+            priors=priors,
+            by_counts=not may_permute,
+            **pairs,
+            **question,
+        )
         problem.candidates.check_cost(max_hours)
         for statistic in measures:
             selector = Selector.of(problem, statistic, structure)

@@ -81,7 +81,7 @@ def shrink(
     if isinstance(cv, str):
         question["exclude"] = [*column_names(table, question.get("exclude"), "exclude"), cv]
     with Job(progress, n_jobs) as job:
-        problem = pose(table, response, job, competing=False, **question)
+        problem = pose(table, response, job, competing=False, by_counts=False, **question)
         folds, notes = None, problem.notes
         if cv is not None and not criterion:
             sets = None

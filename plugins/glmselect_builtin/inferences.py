@@ -69,7 +69,7 @@ class DebiasedLasso(Inference):
         (p, n), lengths = pilot.columns.shape, np.linalg.norm(pilot.columns, axis=1)
         x = pilot.columns / np.maximum(lengths, 1e-6 * np.sqrt(n))[:, None].astype(lengths.dtype)
         gram, strong = x @ x.T, np.flatnonzero(pilot.coef)
-        n = round(min(n, pilot.rows))
+        n = round(pilot.rows)
         if p < n / 10:  # there is room to allow for every other variable exactly
             inverse = np.linalg.inv(gram + 100 * np.finfo(x.dtype).eps * np.eye(p))[evidence.tested]
             own = inverse[np.arange(len(inverse)), evidence.tested]

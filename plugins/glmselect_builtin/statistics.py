@@ -33,7 +33,7 @@ class LRT(Statistic):
 
     def measure(self, models: Models) -> Measure:
         data = models.regression
-        family, base, n = family_of(data), data.base_fit.loglik, len(data.y)
+        family, base, n = family_of(data), data.base_fit.loglik, data.size
         return Measure(lambda drop: family.likelihood_ratio(drop, base, n))
 
 
@@ -73,8 +73,9 @@ class Score(Statistic):
         working = base.score / weight
         if family_of(data).has_scale:
             weight = weight / max(np.mean(base.score * working), 1e-300)
+        offset = np.zeros_like(working)
         return replace(
-            data, family=Gaussian(), y=working, weights=weight, offset=np.zeros_like(working)
+            data, family=Gaussian(), y=working, weights=weight, offset=offset, counted=False
         )
 
     def measure(self, models: Models) -> Measure:

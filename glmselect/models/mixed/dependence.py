@@ -96,6 +96,10 @@ class Dependence:
         data = null.regression
         if structure not in ("auto", True, False):
             raise InputError(f"structure must be 'auto', True or False, not {structure!r}.")
+        if self.outcome.counted:
+            if structure is True:
+                raise InputError("structure=True needs markers, and this is a table of counts.")
+            return Shared([], None, False, ())
         groupings = self.groupings if structure else self.named
         groupings = [grouping for grouping in groupings if not _is_a_term(grouping, data)]
         notes = tuple(grouping.note for grouping in groupings if grouping.note)

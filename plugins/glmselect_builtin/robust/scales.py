@@ -43,7 +43,8 @@ class Bent(Family):
             gap = f"{pole:.3g} - y"
         else:
             gap = f"y - {pole:.3g}" if pole > 0 else f"y + {-pole:.3g}"
-        return f"differences in the response y near {self.centre:.3g}, and grow about in step with {gap}"
+        near = f"differences in the response y near {self.centre:.3g}"
+        return f"{near}, and grow about in step with {gap}"
 
     def link(self, mean: Floats) -> Floats:
         if not self.bend:

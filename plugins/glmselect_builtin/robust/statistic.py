@@ -38,7 +38,7 @@ class Robust(Statistic):
 
     def of_wide_term(self, statistic: Floats, df: Floats, data: Regression) -> Floats:
         """Bartlett's correction grows with the columns that are fitted at once."""
-        family, free = family_of(data), len(data.y) - len(data.base)
+        family, free = family_of(data), data.size - len(data.base)
         if not _is_of_labels(family):
             return statistic * np.maximum(1 - (df - 1) / (2 * free), 0.5)
         return statistic * np.maximum(1 - 1.3 * (df - 1) / _perfect(data), 0.5)
@@ -64,7 +64,7 @@ def _from_drop(models: Models) -> Callable[[Floats], Floats]:
         whole = in_dispersions(models)
         return lambda drop: whole(drop) * share
     perfect = _perfect(data)
-    if (data.weights == 1).all():
+    if data.counted or (data.weights == 1).all():
         return lambda drop: _short_of_perfect(drop, perfect)
     scaled = in_dispersions(models)
     return lambda drop: _short_of_perfect(scaled(drop), scaled(np.array(perfect)))
