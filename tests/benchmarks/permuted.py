@@ -1,7 +1,4 @@
-"""False findings when real responses are permuted: python -m benchmarks.permuted [RUNS [JOBS]]
-
-Every table and trait gets `RUNS` permutations. By default that is 200.
-"""
+"""False findings when real responses are permuted: python -m benchmarks.permuted [RUNS]"""
 
 import sys
 from dataclasses import replace
@@ -13,23 +10,35 @@ import glmselect as gs
 from samples import SHARED
 
 TRAITS = 200
+#: Each table's response, and the columns that are no predictors of it.
 TABLES = {
-    "birthwt": ("low", {}),
-    "birthwt_grams": ("bwt", {}),
-    "quine": ("Days", {}),
-    "wages": ("wage", {}),
-    "articles": ("articles", {}),
-    "flchain": ("death", {"exclude": "chapter"}),
+    "articles": ("articles", []),
+    "birthwt": ("low", []),
+    "birthwt_grams": ("bwt", []),
+    "default": ("default", []),
+    "flchain": ("death", ["chapter"]),
+    "housing": ("Freq", []),
+    "pbc": ("time", []),
+    "pbcseq": ("bili", []),
+    "quine": ("Days", []),
+    "titanic": ("Freq", []),
+    "wages": ("wage", []),
 }
 
 
-def rate(data, y, runs, first=0, **options):
-    known, hits = np.flatnonzero(y.is_not_null().to_numpy()), 0
-    for seed in range(first, first + runs):
-        order = np.arange(len(y))
-        order[known] = np.random.default_rng([3, seed, len(known)]).permutation(known)
-        hits += bool(gs.select(data, y.gather(order), n_jobs=1, **options).terms)
-    return hits / runs
+def rate(data, y, runs, **options):
+    """The share of permutations in which anything is selected."""
+    known = np.flatnonzero(y.is_not_null().to_numpy())
+    data, y = data.take(known), y.gather(known)
+    orders = (np.random.default_rng([3, seed, len(y)]).permutation(len(y)) for seed in range(runs))
+    return np.mean([bool(gs.select(data, y.gather(o), n_jobs=1, **options).terms) for o in orders])
+
+
+def table_rate(name, runs):
+    response, others = TABLES[name]
+    data = gs.read(SHARED / f"tables/{name}.csv")
+    options = {"exclude": [response, *others]}
+    return rate(data, data[response].alias("y"), runs, **options)
 
 
 def bxd():
@@ -42,15 +51,10 @@ def bxd():
 
 
 if __name__ == "__main__":
-    runs, jobs = (int(each) for each in [*sys.argv[1:], *["200", "-1"][len(sys.argv) - 1 :]])
-    for name, (response, options) in TABLES.items():
-        data = gs.read(SHARED / f"tables/{name}.csv")
-        options = {"exclude": [response, options.get("exclude", response)]}
-        print(f"{name}: {rate(data, data[response].alias('y'), 200, **options):.3f}", flush=True)
+    runs = int(sys.argv[1]) if len(sys.argv) > 1 else 200
+    for name, share in zip(TABLES, Parallel(-1)(delayed(table_rate)(t, runs) for t in TABLES)):
+        print(f"{name}: {share:.3f}", flush=True)
     cross, traits = bxd()
-    rates = np.array(Parallel(jobs)(delayed(rate)(cross, y, runs) for y in traits))
-    print(f"BXD: mean {rates.mean():.3f}, worst {rates.max():.3f}", flush=True)
-    if runs < 200:  # the worst of few runs is mostly chance, so those traits get new permutations
-        worst = [traits[at] for at in np.argsort(-rates)[:8]]
-        again = Parallel(jobs)(delayed(rate)(cross, y, 200, runs) for y in worst)
-        print("The eight worst, in 200 more runs:", dict(zip((y.name for y in worst), again)))
+    rates = np.array(Parallel(-1)(delayed(rate)(cross, y, runs) for y in traits))
+    worst = {traits[at].name: rates.item(at) for at in np.argsort(-rates)[:5]}
+    print(f"BXD: mean {rates.mean():.3f}, and the worst traits {worst}")
