@@ -13,11 +13,24 @@ from samples import shared
 
 @pytest.mark.parametrize("name", [*nulls.SIMULATED, *nulls.REAL])
 def test_noise_is_seldom_selected(name):
-    """All 1,000 replicates are in benchmarks.error_rates. This is their bound, at p = 0.01."""
+    """More replicates are in benchmarks.error_rates. This is their bound, at p = 0.01."""
     if name in nulls.REAL:
         shared("crosses")
     share = nulls.share_selecting(name, 120)
     assert share <= stats.binom.ppf(0.99, 120, 0.08) / 120
+
+
+@pytest.mark.parametrize("name", nulls.DESIGNS)
+def test_every_null_designs_twin_is_found(name):
+    """Power beside the oracle is in benchmarks.error_rates. Here the effect is twice as large."""
+    if name in nulls.REAL:
+        shared("crosses")
+    design, found = nulls.DESIGNS[name], 0
+    for seed in range(10):
+        rng = np.random.default_rng([8, seed])
+        data, y, options, near, _ = design.draw(rng, 2 * nulls.effect_of(name))
+        found += bool(nulls.findings("scan", design, data, y, options)[0] & near.keys())
+    assert found >= (5 if "15 rows" in name else 8)
 
 
 def test_the_plain_likelihood_ratio_fails_where_the_default_holds():

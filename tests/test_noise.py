@@ -83,13 +83,14 @@ def test_the_likelihood_is_johnsons_su():
     y = 0.5 * x + stats.johnsonsu(-0.6, 1.2).rvs(3000, random_state=rng)
 
     def loss(p):
-        return -stats.johnsonsu.logpdf(y - p[0] * x, *p[1:]).sum()
+        priors = 2 * (1 + p[1] ** 2) / p[2] ** 2  # on tails = 1 / b, and on skew = -a / b
+        return priors - stats.johnsonsu.logpdf(y - p[0] * x, *p[1:]).sum()
 
     best = optimize.minimize(loss, [0.5, -0.6, 1.2, 0, 1], method="Nelder-Mead", tol=1e-7)
     fit = gs.fit({"x": x}, y, family="robust_gaussian")
     assert fit.coef[1] == pytest.approx(best.x[0], abs=1e-3)
     assert fit.parameters["tails"] == pytest.approx(1 / best.x[2], abs=0.01)
-    assert fit.loglik == pytest.approx(-best.fun, abs=1.5)  # the priors take about 1
+    assert fit.loglik == pytest.approx(-best.fun, abs=1e-3)
 
 
 def test_the_likelihood_of_counts_is_the_stated_mixture():
@@ -242,3 +243,25 @@ def test_errors_under_heavy_tails_match_the_spread_of_the_estimates():
         fit = gs.select(x, x[:, 0] + rng.standard_t(3, 300) * (1 + 0.1 * x[:, 0])).fit
         scores.append((fit.coef[1] - 1) / fit.table["std_error"][1])
     assert 0.7 < np.median(np.abs(scores)) / 0.6745 < 1.6
+
+
+@pytest.mark.parametrize("follows", ["x1", "the covariates"])
+def test_noise_that_grows_with_a_column_is_weighed_down(follows):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1000, 20))
+    spread = np.exp(0.7 * x[:, 1])
+    y = 0.3 * x[:, 0] + spread * rng.normal(size=1000)
+    selection = gs.select(x, y, covariates=None if follows == "x1" else "x1")
+    design = np.column_stack([np.ones(1000), x[:, 0]]) / spread[:, None]
+    known = np.linalg.lstsq(design, y / spread)[0][1], np.linalg.inv(design.T @ design)[1, 1] ** 0.5
+    assert names(selection) == ["x0"]
+    assert selection.table["estimate"][0] == pytest.approx(known[0], abs=known[1] / 2)
+    assert selection.table["std_error"][0] == pytest.approx(known[1], rel=0.15)
+    assert f"The noise varies with {follows}, so noisier rows count for less." in selection.notes
+
+
+def test_heavy_tails_are_not_taken_for_uneven_noise():
+    notes = (
+        gs.select(rng.normal(size=(300, 30)), rng.standard_t(3, 300)).notes for rng in seeds(40)
+    )
+    assert sum("varies with" in str(each) for each in notes) <= 2

@@ -122,11 +122,12 @@ class Columns:
 
     def fill_gaps(self) -> None:
         """From now on `centred` fills gaps from correlated columns. Passes still use means."""
-        self._fillers = [Filler(source) for source in self._sources]
+        if self.summary.missing.any():
+            self._fillers = [Filler(source) for source in self._sources]
 
     @property
     def fills_gaps(self) -> bool:
-        return bool(self._fillers) and bool(self.summary.missing.any())
+        return bool(self._fillers)
 
     def raw(self, columns: Ints) -> Floats:
         """These columns in their own units, with NaN for missing values."""

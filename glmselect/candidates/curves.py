@@ -7,6 +7,7 @@ import numpy as np
 from glmselect.arrays import Flags, Ints
 from glmselect.candidates.columns import Columns
 from glmselect.numerics.sizes import CACHE, spans
+from glmselect.numerics.tiles import aligned
 
 #: The product of two columns with a larger squared correlation is all but the square of either.
 COLLINEAR = 0.8
@@ -52,9 +53,13 @@ def redundant_pairs(columns: Columns, shapes: Shapes, effects: Ints) -> tuple[In
     for start in range(0, len(effects), REACH):
         some = effects[start : start + 2 * REACH]
         own, snp = columns.starts[some], shapes.snp[some]
-        unit = (columns.deviations(own) / columns.summary.spread[own, None]).astype(np.float32)
-        limits = np.where(snp[:REACH, None] & snp, min(least, COLLINEAR), COLLINEAR)
-        first, second = np.nonzero(np.triu(np.square(unit[:REACH] @ unit.T) > limits, 1))
+        unit = aligned((len(own), columns.n_rows))
+        columns.scaled(own, 1 / columns.summary.spread[own], unit)
+        squares = np.square(unit[:REACH] @ unit.T)
+        first, second = np.nonzero(squares > min(least, COLLINEAR))
+        is_linked = snp[first] & snp[second]
+        kept = (first < second) & (is_linked | (squares[first, second] > COLLINEAR))
+        first, second = first[kept], second[kept]
         found.append(np.array([some[first], some[second]]))
     first, second = np.hstack(found)
     return first, second

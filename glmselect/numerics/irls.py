@@ -227,8 +227,7 @@ class Regression:
         x = np.empty((len(columns), len(self.base) + columns.shape[1], len(self.y)))
         x[:, : len(self.base)] = self.base
         if columns.size:
-            x[:, len(self.base) :] = design.columns(columns)
-            x[:, len(self.base) :][columns < 0] = 0.0
+            kernels.gather(*design, columns, x[:, len(self.base) :])
         return x
 
     def fit(

@@ -254,3 +254,13 @@ def column_products(
         for m in range(len(sums)):
             for j in range(count):
                 out[m + 2, start + j] = sums[m, j]
+
+
+@kernel
+def gather(rows: Floats, factors: Ints, columns: Ints, out: Floats) -> None:
+    """Each model's columns, and zeros where it is padded."""
+    for model in range(len(columns)):
+        for j, column in enumerate(columns[model]):
+            u, v = rows[factors[column, 0]], rows[factors[column, 1]]
+            for i in range(len(u)):
+                out[model, j, i] = u[i] * v[i] if column >= 0 else 0.0

@@ -66,7 +66,9 @@ class Maximum(NamedTuple):
 
         def information(columns: Floats) -> Floats:
             moves = columns @ (at.cross * weights).mT @ self.covariance
-            return at.curvature[:, None] * columns - moves @ at.cross
+            products = at.curvature[:, None] * columns
+            products -= moves @ at.cross
+            return products
 
         # Where the likelihood is flat, Newton's method could not find its way back.
         warm_start = np.where(self.runaway, np.nan, self.values)

@@ -74,7 +74,7 @@ class RobustPoisson(Overdispersed):
         floors = self.wild / (1 + counts) * np.exp(-self.constant(counts))
         own = np.ascontiguousarray(parameters[..., 0].T)
         result = Derivatives.empty(eta, 3)
-        _derivatives(counts, places, gammas, floors, weights, eta, own, *result)
+        _derivatives(counts, places, gammas, floors, weights, eta, own, result)
         # Fisher's weights have about the negative binomial's shape, and the observed total.
         plain = result.weight @ weights
         share = np.clip(result.curvature @ weights / plain, 0.05, 1.0)
@@ -94,13 +94,7 @@ def _derivatives(
     weights: Floats,
     eta: Floats,
     own: Floats,
-    loglik: Floats,
-    score: Floats,
-    weight: Floats,
-    curvature: Floats,
-    cross: Floats,
-    gradient: Floats,
-    information: Floats,
+    out: Derivatives,
 ) -> None:
     """Derivatives in (eta, alpha, zeros, tails) of the log of a sum of chances."""
     part, first, second = np.empty(4), np.empty(4), np.empty((4, 4))
@@ -115,7 +109,7 @@ def _derivatives(
         for i in range(len(places)):
             place = places[i]
             y, mean = counts[place], math.exp(eta[model, i])
-            weight[model, i] = mean / (1 + alpha * mean)
+            out.weight[model, i] = mean / (1 + alpha * mean)
             common = y * (eta[model, i] + 1 - math.log(max(y, 1.0))) + gammas[0, model, place]
             total = floors[place] + 1e-300
             first[:], second[:] = 0.0, 0.0
@@ -147,14 +141,14 @@ def _derivatives(
             for j in range(4):
                 for k in range(j, 4):
                     second[j, k] = first[j] * first[k] - second[j, k] / total
-            loglik[model, i], score[model, i] = math.log(total), first[0]
-            curvature[model, i] = second[0, 0]
+            out.loglik[model, i], out.score[model, i] = math.log(total), first[0]
+            out.curvature[model, i] = second[0, 0]
             for j in range(1, 4):
-                cross[model, j - 1, i] = second[0, j]
+                out.cross[model, j - 1, i] = second[0, j]
                 slopes[j] += weights[i] * first[j]
                 for k in range(j, 4):
                     bends[j, k] += weights[i] * second[j, k]
         for j in range(3):
-            gradient[model, j] = slopes[j + 1]
+            out.gradient[model, j] = slopes[j + 1]
             for k in range(j, 3):
-                information[model, j, k] = information[model, k, j] = bends[j + 1, k + 1]
+                out.information[model, j, k] = out.information[model, k, j] = bends[j + 1, k + 1]

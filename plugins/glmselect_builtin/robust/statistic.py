@@ -89,4 +89,4 @@ def _short_of_perfect(drop: Floats, perfect: Floats | float) -> Floats:
     Each unit of the drop counts for left / (left + NEAR_PERFECT), where so much is left to explain.
     """
     drop = np.minimum(drop, perfect)
-    return drop - NEAR_PERFECT * np.log((perfect + NEAR_PERFECT) / (perfect - drop + NEAR_PERFECT))
+    return drop + NEAR_PERFECT * np.log1p(drop * (-1 / (perfect + NEAR_PERFECT)))
