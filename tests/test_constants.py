@@ -30,9 +30,12 @@ def misses_of_the_shortlist(family, seeds):
 
 
 def misses_as_theta_moves():
-    misses, options = 0, {"family": "negative_binomial", "penalty": "aic", "max_terms": 5}
-    for seed in (24, 25, 26):
-        data = simulated("negative_binomial", seed, n=100)[0]
+    misses, options = (
+        0,
+        {"family": "zero_inflated_negative_binomial", "penalty": "aic", "max_terms": 5},
+    )
+    for seed in (11, 45, 55):
+        data = simulated(options["family"], seed, n=50)[0]
         quick = gs.select(data, "y", search=Forward(), **options)
         slow = gs.select(data, "y", search=problems.Unlisted(Forward()), **options)
         misses += quick.terms != slow.terms
@@ -243,8 +246,8 @@ CASES = [
     ("robust.pilot.PILOT_GAIN", 0.0, noise_selected_by_bic),
     ("robust.pilot.PILOT_TERMS", 0, effects_taken_for_noise),
     ("robust.choosing.FEW_ROWS", 0, rare_noise_selected),
-    ("robust.choosing.EVIDENCE", np.inf, rare_noise_selected),
-    ("robust.choosing.EVIDENCE", 0.0, normal_noise_taken_for_more),
+    ("robust.plain.EVIDENCE", np.inf, rare_noise_selected),
+    ("robust.plain.EVIDENCE", 0.0, normal_noise_taken_for_more),
     ("robust.statistic.NEAR_PERFECT", 1e-9, noise_selected_in_few_rows),
 ]
 

@@ -226,14 +226,24 @@ def test_a_column_known_only_for_the_dead_is_a_leak():
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-def test_predictions_on_a_log_scale_stay_near_the_data(sign):
+def test_a_response_in_proportion_to_a_skewed_predictor_is_predicted_so(sign):
+    for rng in seeds(5):
+        x = rng.lognormal(0, 1.5, (300, 3))
+        y = sign * x[:, 0] * rng.lognormal(0, 0.4, 300)
+        selection = gs.select(x, y)
+        assert names(selection) == ["x0"]
+        shares = selection.predict(x) / (sign * x[:, 0] * np.exp(0.08))
+        assert np.quantile(shares, [0.25, 0.75]) == pytest.approx([1, 1], abs=0.2)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_predictions_on_a_log_scale_stay_within_the_data(sign):
     rng = np.random.default_rng(0)
-    x = rng.lognormal(0, 1.5, (300, 3))
-    y = sign * np.exp(np.log(x[:, 0]) + 0.4 * rng.standard_t(2, 300).clip(-8, 8))
+    x = rng.normal(size=(300, 3))
+    y = sign * np.exp(x[:, 0] + 0.4 * rng.standard_t(3, 300))
     selection = gs.select(x, y)
-    assert "x0" in names(selection)
-    assert np.abs(selection.predict(x)).max() <= np.abs(y).max()
-    assert 0.5 < selection.predict(x).mean() / y.mean() < 2
+    assert "in step with" in str(selection)
+    assert np.abs(selection.predict(100 * x)).max() == pytest.approx(np.abs(y).max())
 
 
 def test_errors_under_heavy_tails_match_the_spread_of_the_estimates():

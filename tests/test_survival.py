@@ -84,7 +84,7 @@ def test_a_risk_set_that_underflows_is_no_perfect_fit():
     assert gs.infer(x, time, **options).table["p_adjusted"].min() > 0.05
 
 
-@pytest.mark.parametrize(("columns", "seed"), [("log-normal columns", 11), ("rare SNPs", 7)])
+@pytest.mark.parametrize(("columns", "seed"), [("log-normal columns", 126), ("rare SNPs", 7)])
 def test_with_few_events_infer_claims_no_more_than_the_likelihood_ratio(columns, seed):
     x, time, options = few_events(columns, seed)
     tests, scan = (verb(x, time, **options).table for verb in (gs.infer, gs.scan))

@@ -7,6 +7,7 @@ family gives the same answer many times sooner.
 from dataclasses import replace
 from functools import partial
 from math import log
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,15 +16,18 @@ from glmselect_builtin.families import Gaussian, Poisson
 from glmselect_builtin.robust.counts import RobustPoisson
 from glmselect_builtin.robust.measurements import RobustGaussian
 from glmselect_builtin.robust.pilot import pilot
+from glmselect_builtin.robust.plain import (
+    ENOUGH_ROWS,
+    is_clear,
+    is_normal,
+    is_normal_beside,
+    is_poisson,
+)
 from glmselect_builtin.robust.scales import LogGaussian
 from glmselect_builtin.robust.selective import is_selective
 from glmselect_builtin.robust.variances import uneven_noise
 from glmselect_builtin.statistics import family_of
 
-#: Noise is plain unless a chi-square test of its shape passes this, which 1% of samples do.
-EVIDENCE = 9.0
-#: A departure that takes more rows than this to show is too slight to change a test.
-ENOUGH_ROWS = 2000
 #: A term that moves fewer rows than this may only be hiding their noise.
 FEW_ROWS = 10
 #: How many wild rows a data set is expected to have. A row's evidence is then at most about
@@ -43,8 +47,9 @@ def noise_of(models: Models) -> Noise:
     family = family_of(data)
     if type(family) not in (Gaussian, Poisson):
         return Noise(family)
-    rows = min(models.observations, ENOUGH_ROWS)
-    is_plain = partial(_is_normal if family.quadratic else _is_poisson, rows=rows)
+    is_plain = partial(
+        is_normal if family.quadratic else is_poisson, observations=models.observations
+    )
     eta, columns, plain = data.base_fit.eta, data.base[:0], True
     suspect = []  # the columns before each step that may hide noise
     for step in pilot(models):
@@ -61,77 +66,84 @@ def noise_of(models: Models) -> Noise:
         robust = RobustPoisson(wild=_rounded(WILD_ROWS / len(data.y)))
         return Noise(robust if may_have_tails else family)
     designs = [whiten(np.vstack([data.base[1:], each])).columns for each in (columns, *suspect)]
-    family = _of_measurements(data, designs, may_have_tails)
-    if not isinstance(family, RobustGaussian) or family.sides(data.y).any():
-        return Noise(family)
-    uneven = uneven_noise(models, family.link(data.y) - data.offset, designs[0])
-    if uneven is None:
-        return Noise(family)
-    data = replace(data, weights=data.weights * uneven.precisions, guess=None)
-    designs = [uneven.design, *designs[1:]]
-    is_normal = _is_normal_beside(data, designs)
-    family = family_of(data) if is_normal else _of_measurements(data, designs, True)
-    note = f"The noise varies with {listing(uneven.names)}, so noisier rows count for less."
-    return Noise(family, uneven.precisions, (note,))
+    return _of_measurements(models, designs, may_have_tails)
 
 
-def _has_outlier(deviances: Floats) -> bool:
-    return bool(deviances.max() > 2 * log(len(deviances)) + EVIDENCE - 2)
+class _Option(NamedTuple):
+    """The noise on one scale."""
+
+    noise: Noise
+    #: The same with its shape free, by which scales are compared.
+    robust: RobustGaussian
+    data: Regression
+    design: Floats
+    #: The deviance that its variance columns must be worth.
+    cost: float = 0.0
+
+    @property
+    def deviance(self) -> float:
+        y, weights = self.data.y, self.data.weights
+        family, seen = self.robust.for_data(y, weights), self.robust.sides(y) == 0
+        fit = Regression(family, y, weights, self.data.offset, self.design, tolerance=0.01).base_fit
+        slopes = family.constant(y).sum() + np.log(weights / weights.mean())[seen].sum() / 2
+        return self.cost - 2 * (fit.loglik + slopes)
 
 
-def _is_normal(data: Regression, eta: Floats, rows: int) -> bool:
-    """Jarque and Bera's test, in which light tails do not count, as they do no harm."""
-    residuals = (data.y - eta) * np.sqrt(data.weights)
-    squares = np.square(residuals)
-    variance = squares.mean()
-    if variance <= 1e-20 * (data.y @ (data.y * data.weights)) / len(squares):
-        return True  # only rounding is left
-    skew = squares @ residuals / len(squares) / variance**1.5
-    tails = max(squares @ squares / len(squares) / variance**2 - 3, 0.0)
-    evidence = rows * (skew**2 / 6 + tails**2 / 24)
-    return evidence < EVIDENCE and not _has_outlier(squares / variance)
-
-
-def _is_normal_beside(data: Regression, designs: list[Floats]) -> bool:
-    fits = (replace(data, base=design, guess=None).base_fit for design in designs)
-    return all(_is_normal(data, fit.eta, min(len(data.y), ENOUGH_ROWS)) for fit in fits)
-
-
-def _is_poisson(data: Regression, eta: Floats, rows: int) -> bool:
-    """Dean's test for overdispersion. Underdispersed counts are left to the dispersion."""
-    y, mean = data.y, np.exp(eta)
-    excess = max((np.square(y - mean) - y).sum(), 0.0)
-    evidence = excess**2 / (2 * mean @ mean) * rows / len(y)
-    return evidence < EVIDENCE and not _has_outlier(Poisson().deviances(y, eta))
-
-
-def _of_measurements(data: Regression, designs: list[Floats], may_have_tails: bool) -> Family:
+def _of_measurements(models: Models, designs: list[Floats], may_have_tails: bool) -> Noise:
     """The first design spans the base and the pilot's terms. The noise must suit them all."""
-    columns = designs[0]
-    y = data.y
+    data, y = models.regression, models.regression.y
     values, counts = np.unique(y, return_counts=True)
     if len(values) < 3:
-        return family_of(data)
+        return Noise(family_of(data))
     low, high = (
         float(values[end]) if counts[end] >= max(PILE * len(y), 3, 2 * counts[inner]) else None
         for end, inner in ((0, 1), (-1, -2))
     )
     straight = RobustGaussian(least=float(values[0]), most=float(values[-1]), low=low, high=high)
-    family, bend = _completed(straight, data), 0.0
+    centre = _rounded(np.median(y[straight.sides(y) == 0]), values[-2] - values[1])
+    bent = replace(straight, centre=centre)
     if not data.offset.any():  # an offset is on the scale of the response itself
-        centre = _rounded(np.median(y[straight.sides(y) == 0]), np.subtract(*values[[-2, 1]]))
-        bend = _best_bend(replace(straight, centre=centre), data, columns)
-    if not bend:
-        return family if may_have_tails else family_of(data)
-    if (low is None and high is None) or not may_have_tails:
-        simple = LogGaussian(bend, centre, straight.least, straight.most)
-        logged = replace(data, y=simple.link(y), guess=None)
-        if not may_have_tails or _is_normal_beside(logged, designs):
-            residuals = logged.y - columns @ logged.y @ columns / len(y)
-            return replace(simple, noise=_rounded(residuals.std() + 1e-150))
-    bent = _completed(replace(straight, centre=centre, bend=bend), data)
-    loss = _deviance(bent, data, columns) - _deviance(family, data, columns)
-    return bent if loss < FOR_BENDING else family
+        bent = replace(bent, bend=_best_bend(bent, models, designs[0]))
+    if not may_have_tails:
+        return Noise(_least_squares(bent, data, designs[0]))
+    if not bent.bend:
+        return _on_scale(straight, models, designs).noise
+    on_bent = _on_scale(bent, models, designs)
+    if len(designs[0]) == 1 and on_bent.noise.family.quadratic:
+        return on_bent.noise  # with no effect in sight, nothing could speak for the other scale
+    on_straight = _on_scale(straight, models, designs)
+    is_bent = on_bent.deviance - on_straight.deviance < FOR_BENDING
+    return on_bent.noise if is_bent else on_straight.noise
+
+
+def _on_scale(family: RobustGaussian, models: Models, designs: list[Floats]) -> _Option:
+    """The simplest model that suits the noise on this family's scale."""
+    data, has_limits = models.regression, family.sides(models.regression.y).any()
+    values, precisions, notes, cost = family.link(data.y), None, tuple[str, ...](), 0.0
+
+    def suits_least_squares() -> bool:
+        scaled = replace(data, y=values)
+        return not has_limits and is_normal_beside(scaled, designs, models.observations)
+
+    is_plain = suits_least_squares()
+    may_be_uneven = not (is_plain or has_limits)
+    if may_be_uneven and (uneven := uneven_noise(models, values - data.offset, designs[0])):
+        precisions, designs, cost = uneven.precisions, [uneven.design, *designs[1:]], uneven.cost
+        notes = (f"The noise varies with {listing(uneven.names)}, so noisier rows count for less.",)
+        data = replace(data, weights=data.weights * precisions, guess=None)
+        is_plain = suits_least_squares()
+    robust = _completed(family, data)
+    chosen = _least_squares(family, data, designs[0]) if is_plain else robust
+    return _Option(Noise(chosen, precisions, notes), robust, data, designs[0], cost)
+
+
+def _least_squares(family: RobustGaussian, data: Regression, design: Floats) -> Family:
+    """Normal noise on this family's scale."""
+    if not family.bend:
+        return family_of(data)
+    values = family.link(data.y)
+    noise = np.std(values - design @ values @ design / len(values)) + 1e-150
+    return LogGaussian(family.bend, family.centre, family.least, family.most, _rounded(noise))
 
 
 def _completed(family: RobustGaussian, data: Regression) -> RobustGaussian:
@@ -149,8 +161,9 @@ def _completed(family: RobustGaussian, data: Regression) -> RobustGaussian:
     )
 
 
-def _best_bend(family: RobustGaussian, data: Regression, columns: Floats) -> float:
+def _best_bend(family: RobustGaussian, models: Models, columns: Floats) -> float:
     """Box and Cox's choice among shifted logarithms, or 0 if none is clearly better than a line."""
+    data = models.regression
     seen = np.flatnonzero(family.sides(data.y) == 0)
     seen = seen[:: len(seen) // (5 * ENOUGH_ROWS) + 1]
     ends = np.quantile(data.y[seen], [0.01, 0.99], method="nearest")
@@ -167,15 +180,8 @@ def _best_bend(family: RobustGaussian, data: Regression, columns: Floats) -> flo
 
     bends = np.outer(1 / (family.centre - ends), BENDS).ravel().tolist()
     best = min(bends, key=deviance)
-    gain = (deviance(0.0) - deviance(best)) * min(ENOUGH_ROWS / len(y), 1.0)
-    return _rounded(best) if gain > EVIDENCE else 0.0
-
-
-def _deviance(family: RobustGaussian, data: Regression, columns: Floats) -> float:
-    y, weights = data.y, data.weights
-    bound = family.for_data(y, weights)
-    fit = Regression(bound, y, weights, data.offset, columns, tolerance=0.01).base_fit
-    return -2 * (fit.loglik + family.constant(y).sum())
+    gain = deviance(0.0) - deviance(best)
+    return _rounded(best) if is_clear(gain, len(y), models.observations) else 0.0
 
 
 def _rounded(value: float, unit: float = 0.0) -> float:

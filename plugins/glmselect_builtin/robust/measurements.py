@@ -1,4 +1,4 @@
-"""A measurement whose noise may be skewed or heavy-tailed, piled at a limit, or now and then wild."""
+"""A measurement whose noise may be skewed, heavy-tailed, piled at a limit, or at times wild."""
 
 import math
 from dataclasses import dataclass

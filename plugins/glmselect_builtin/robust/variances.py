@@ -9,12 +9,10 @@ from glmselect_builtin.penalties import bonferroni
 
 #: How often even noise may be taken for uneven, and how many columns its variance may follow.
 ALPHA, MOST_COLUMNS = 0.01, 3
-#: A column is cut off this many deviations from its mean, as no trend can be trusted further.
-FARTHEST = 3.0
 #: A squared residual counts for at most this many variances, so that wild rows have no say.
 LARGEST_SQUARE = 9.0
 #: No row is taken to be more than this many times as precise as the typical one, or as noisy.
-MOST_UNEVEN = 30.0
+MOST_UNEVEN = 100.0
 ROUNDS = 8
 
 
@@ -24,6 +22,8 @@ class Uneven(NamedTuple):
     names: list[str]
     #: The mean's design, with those columns too.
     design: Floats
+    #: The evidence that was asked of them, in all.
+    cost: float = 0.0
 
 
 def uneven_noise(models: Models, y: Floats, design: Floats) -> Uneven | None:
@@ -33,24 +33,47 @@ def uneven_noise(models: Models, y: Floats, design: Floats) -> Uneven | None:
     needed = bonferroni(ALPHA, models.count + len(data.base)) * n / models.observations
     for _ in range(MOST_COLUMNS):
         weights = data.weights * found.precisions
-        name, column = _likeliest(models, _ranked_sizes(y, found.design, weights))
+        name, column = _likeliest(models, _ranked_sizes(y, found.design, weights), y, design)
         # The carriers of a rare variant may be far out because it shifts them.
         wider = whiten(np.vstack([found.design[1:], column])).columns
-        column = (column - column.mean()) / (column.std() or 1.0)
+        column = _standardised(column if len(np.unique(column)) <= 3 else _normal_scores(column))
         if len(wider) > n / 2 or (column @ _ranked_sizes(y, wider, weights)) ** 2 < needed * n:
             break
-        if len(np.unique(column)) > 3:
-            column = np.clip(column, -FARTHEST, FARTHEST)
         columns = np.vstack([columns, column])
-        found = Uneven(_precisions(y, wider, data.weights, columns), [*found.names, name], wider)
+        names = list(dict.fromkeys([*found.names, name]))
+        found = Uneven(
+            _precisions(y, wider, data.weights, columns), names, wider, needed * len(columns)
+        )
     return found if found.names else None
 
 
-def _likeliest(models: Models, sizes: Floats) -> tuple[str, Floats]:
-    """The candidate, or the sum of covariates, that the sizes follow most."""
-    base = models.regression.base[1:]
-    options = [models.most_correlated(sizes), ("the covariates", base @ sizes @ base)]
-    return max(options, key=lambda each: abs(each[1] @ sizes) / (each[1].std() or np.inf))
+def _likeliest(models: Models, sizes: Floats, y: Floats, design: Floats) -> tuple[str, Floats]:
+    """The candidate, the sum of covariates, or the fitted value that the sizes follow most."""
+    base, typical = models.regression.base[1:], _normal_scores(y)
+    options = [
+        models.most_correlated(sizes),
+        ("the covariates", base @ sizes @ base),
+        ("the fitted value", design[1:] @ typical @ design[1:]),
+    ]
+    evidence = [abs(_standardised(_normal_scores(column)) @ sizes) for _, column in options]
+    return options[int(np.argmax(np.round(evidence, 6)))]
+
+
+def _standardised(values: Floats) -> Floats:
+    return (values - values.mean()) / (values.std() or 1.0)
+
+
+def _mid_ranks(values: Floats) -> Floats:
+    """As shares, between 0 and 1."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return ((np.cumsum(counts) - counts / 2) / len(values))[places]
+
+
+def _normal_scores(values: Floats) -> Floats:
+    """A trend in a skewed column cannot be trusted out to its extremes, but in these it can."""
+    from scipy.special import ndtri
+
+    return ndtri(_mid_ranks(values))
 
 
 def _residuals(y: Floats, design: Floats, weights: Floats) -> Floats:
@@ -69,10 +92,7 @@ def _ranked_sizes(y: Floats, design: Floats, weights: Floats) -> Floats:
     """Standardised scores of the residuals' sizes, which for normal noise are those sizes."""
     from scipy.special import ndtri
 
-    sizes = np.abs(_residuals(y, design, weights))
-    _, places, counts = np.unique(sizes, return_inverse=True, return_counts=True)
-    scores = ndtri(0.5 + (np.cumsum(counts) - counts / 2) / (2 * len(y)))[places]
-    return (scores - scores.mean()) / (scores.std() or 1.0)
+    return _standardised(ndtri(0.5 + _mid_ranks(np.abs(_residuals(y, design, weights))) / 2))
 
 
 def _precisions(y: Floats, design: Floats, weights: Floats, columns: Floats) -> Floats:

@@ -1,0 +1,49 @@
+"""Whether residuals show anything beyond their plain family."""
+
+from dataclasses import replace
+from math import log
+
+import numpy as np
+
+from glmselect.plugin import Floats, Regression
+from glmselect_builtin.families import Poisson
+
+#: Noise is plain unless a chi-square test of its shape passes this, which 1% of samples do.
+EVIDENCE = 9.0
+#: A departure that takes more rows than this to show is too slight to change a test.
+ENOUGH_ROWS = 2000
+
+
+def is_clear(evidence: float, rows: int, observations: int) -> bool:
+    """Whether a chi-square from so many rows counts, when only some of them are independent."""
+    return evidence * min(observations, ENOUGH_ROWS, rows) / rows >= EVIDENCE
+
+
+def is_normal(data: Regression, eta: Floats, observations: int) -> bool:
+    """Jarque and Bera's test, in which light tails do not count, as they do no harm."""
+    residuals = (data.y - eta) * np.sqrt(data.weights)
+    squares, n = np.square(residuals), len(residuals)
+    variance = squares.mean()
+    if variance <= 1e-20 * (data.y @ (data.y * data.weights)) / n:
+        return True  # only rounding is left
+    skew = squares @ residuals / n / variance**1.5
+    tails = max(squares @ squares / n / variance**2 - 3, 0.0)
+    evidence = n * (skew**2 / 6 + tails**2 / 24)
+    return not (is_clear(evidence, n, observations) or _has_outlier(squares / variance))
+
+
+def is_normal_beside(data: Regression, designs: list[Floats], observations: int) -> bool:
+    fits = (replace(data, base=design, guess=None).base_fit for design in designs)
+    return all(is_normal(data, fit.eta, observations) for fit in fits)
+
+
+def is_poisson(data: Regression, eta: Floats, observations: int) -> bool:
+    """Dean's test for overdispersion. Underdispersed counts are left to the dispersion."""
+    y, mean = data.y, np.exp(eta)
+    evidence = max((np.square(y - mean) - y).sum(), 0.0) ** 2 / (2 * mean @ mean)
+    is_overdispersed = is_clear(evidence, len(y), observations)
+    return not (is_overdispersed or _has_outlier(Poisson().deviances(y, eta)))
+
+
+def _has_outlier(deviances: Floats) -> bool:
+    return bool(deviances.max() > 2 * log(len(deviances)) + EVIDENCE - 2)
