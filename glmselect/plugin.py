@@ -21,7 +21,7 @@ from glmselect.genetics.cross import DESIGNS, Cross
 from glmselect.genetics.genetic_map import GeneticMap, is_x, recombination
 from glmselect.genetics.genotypes import MANY_SNPS, Genotypes
 from glmselect.numerics.coordinates import descend
-from glmselect.numerics.irls import Regression
+from glmselect.numerics.irls import Design, Regression
 from glmselect.numerics.jit import kernel
 from glmselect.numerics.likelihood import Expansion, RowTerms
 from glmselect.numerics.linear import whiten
@@ -40,6 +40,7 @@ __all__ = [
     "DataFile",
     "Dataset",
     "Derivatives",
+    "Design",
     "Estimates",
     "Evidence",
     "Expansion",

@@ -97,7 +97,9 @@ def test_the_likelihood_of_counts_is_the_stated_mixture():
     y, (alpha, zeros, tails) = np.array([0.0, 1, 3, 40, 900]), (0.5, 0.2, 0.1)
     shares = tails ** np.arange(4) / (tails ** np.arange(4)).sum()
     means = 2.0 * 4 ** np.arange(4)[:, None]
-    chance = zeros * (y == 0) + (1 - zeros) * shares @ stats.nbinom.pmf(y, 2, 2 / (2 + means))
+    theta = 1 / (alpha + np.array([[0], [1], [1], [1]]))
+    counts = stats.nbinom.pmf(y, theta, theta / (theta + means))
+    chance = zeros * (y == 0) + (1 - zeros) * shares @ counts
     family, own = RobustPoisson(), np.array([alpha, zeros, tails])[:, None, None]
     loglik = family.evaluate_at(y, np.full((1, 5), np.log(2)), own)[0][0] + family.constant(y)
     assert loglik == pytest.approx(np.log(chance))
@@ -109,7 +111,7 @@ def test_the_derivatives_are_those_of_the_likelihood(seed, counts):
     if counts:
         family, y = RobustPoisson(wild=0.01), 1.0 * rng.poisson(rng.lognormal(1, 1.5, 50))
     else:
-        family = RobustGaussian(0.3, 1.0, low=0.2, high=5.0, wild=0.01)
+        family = RobustGaussian(bend=0.3, centre=1.0, low=0.2, high=5.0, wild=0.01)
         y = np.clip(rng.lognormal(size=50), 0.2, 5)
     family = family.for_data(y, rng.random(50) + 0.5)
     at = (
@@ -180,6 +182,8 @@ def test_the_family_of_real_whole_numbers(file, trait, family):
     [
         (lambda rng: np.round(rng.normal(50, 10, 300)), "gaussian"),
         (lambda rng: np.round(rng.normal(3000, 700, 300)), "gaussian"),
+        (lambda rng: np.round(rng.lognormal(7, 1.5, 300)) + 1, "gaussian"),
+        (lambda rng: np.maximum(np.round(rng.lognormal(1.5, 1.5, 300)), 4), "gaussian"),
         (lambda rng: rng.poisson(0.3, 300), "poisson"),
         (lambda rng: rng.poisson(6, 300), "poisson"),
         (lambda rng: rng.negative_binomial(1.5, 1.5 / 201.5, 300), "poisson"),
@@ -275,3 +279,21 @@ def test_heavy_tails_are_not_taken_for_uneven_noise():
         gs.select(rng.normal(size=(300, 30)), rng.standard_t(3, 300)).notes for rng in seeds(40)
     )
     assert sum("varies with" in str(each) for each in notes) <= 2
+
+
+@pytest.mark.parametrize("verb", [gs.select, gs.scan, gs.infer])
+@pytest.mark.parametrize("kind", ["heavy", "skewed", "capped", "uneven"])
+@pytest.mark.parametrize(("unit", "origin"), [(1e7, 0), (1e-7, 0), (1, 1e6)])
+def test_the_units_of_the_response_change_nothing(verb, kind, unit, origin):
+    rng = np.random.default_rng(0)
+    x, noise = rng.normal(size=(300, 8)), rng.standard_t(3, 300)
+    y = {
+        "heavy": x[:, 0] + noise,
+        "skewed": np.exp((x[:, 0] + noise.clip(-6, 6)) / 2),
+        "capped": np.minimum(x[:, 0] + noise, 0.5),
+        "uneven": x[:, 0] + noise * np.exp(x[:, 1]),
+    }[kind]
+    ours, plain = verb(x, (y + origin) * unit), verb(x, y)
+    assert ours.notes == plain.notes
+    for name in {"estimate", "std_error"} & {*plain.table.columns}:
+        assert (ours.table[name] / unit).to_list() == pytest.approx(plain.table[name], abs=3e-3)

@@ -110,6 +110,10 @@ class Family(Component, ABC):
         """The family to fit with. One that is not `rowwise` keeps the prior weights here."""
         return self
 
+    def for_prediction(self, y: Floats, eta: Floats) -> "Family":
+        """The family with which a selection predicts, once its model has been fitted."""
+        return self
+
     def for_trials(self) -> "Family":
         """The family of a proportion whose weight is its number of trials, if it has one."""
         raise InputError(f"The option `trials` goes with a binomial family, and not with {self}.")

@@ -32,6 +32,10 @@ class Objective(Protocol):
     @property
     def max_terms(self) -> int: ...
 
+    @property
+    def effort(self) -> float:
+        """About how many times as long a fit takes as one of a plain GLM."""
+
     def candidates(self) -> list[int]:
         """Every term's number. Check `space` first: there may be billions."""
 

@@ -86,6 +86,13 @@ class Models(Protocol):
     def observations(self) -> int:
         """The number of rows or, where the response is only repeated within groups, of those."""
 
+    @property
+    def grouped(self) -> bool:
+        """Whether rows come in groups, such as the visits of one patient."""
+
+    def some_columns(self, most: int) -> Floats:
+        """Up to so many of the candidates' columns, evenly spread among those at hand."""
+
     def most_correlated(self, values: Floats) -> tuple[str, Floats]:
         """The name and centred column of the main effect that these centred values follow most."""
 

@@ -11,6 +11,8 @@ ZEROS = 0.05
 EVEN_MEDIAN, MOST_NEEDED = 20.0, 4.0
 #: Above this median, a count must also reach down toward zero.
 LARGE_MEDIAN = 30.0
+#: Where a twentieth of the values are larger than this, the noise of counting is nothing.
+HUGE = 1000.0
 
 
 def is_like_a_count(y: Floats) -> bool:
@@ -18,11 +20,18 @@ def is_like_a_count(y: Floats) -> bool:
     if np.mean(y == 0) >= ZEROS:
         return True
     low, median, high = np.quantile(y, [0.05, 0.5, 0.95])
-    if median > LARGE_MEDIAN and low >= median / 3:
+    if high > HUGE or (median > LARGE_MEDIAN and low >= median / 3) or _has_floor(y):
         return False
     usual = y[y <= high + 3 * (high - low)]  # a wild row has no say
     needed = min((median - EVEN_MEDIAN) / 3, MOST_NEEDED)
     return not np.ptp(usual) or _evidence_for_counts(usual) > needed
+
+
+def _has_floor(y: Floats) -> bool:
+    """Whether values pile up at a limit of detection, which for a count could only be 0 or 1."""
+    least = y.min()
+    at_least, above = int((y == least).sum()), int((y == least + 1).sum())
+    return bool(least > 1) and at_least >= max(ZEROS * len(y), 5, 4 * above)
 
 
 def _evidence_for_counts(y: Floats) -> float:

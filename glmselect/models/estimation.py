@@ -22,6 +22,8 @@ TALL = 100_000  # rows
 MOST_ROUNDS = 20
 #: The share of Fisher's information that stands in for the noise of rows that are fitted exactly.
 LEAST_NOISE = 0.05
+#: Rows on the shoulder of a heavy tail can cancel the observed information, so it has a floor.
+LEAST_SHARE = 0.2
 
 
 class RandomPart(NamedTuple):
@@ -266,7 +268,7 @@ def _cautious_information(regression: Regression, state: State) -> Floats:
     sandwich = root @ observed @ np.linalg.pinv(noise) @ observed @ root.T
     shares, directions = np.linalg.eigh(np.nan_to_num(sandwich))
     back = fisher @ root.T @ directions
-    return back * np.clip(shares, 0.01, 1.0) @ back.T
+    return back * np.clip(shares, LEAST_SHARE, 1.0) @ back.T
 
 
 def _fit(plain: Regression) -> tuple[Regression, State, Floats]:

@@ -127,7 +127,7 @@ def nested_test(small: Estimation, large: Estimation, scale: Scale, method: str)
             "rows. Drop incomplete rows before fitting."
         )
     same = all(np.array_equal(getattr(inner, a), getattr(outer, a)) for a in ("y", "weights"))
-    if not same or ours.family != theirs.family:
+    if not same or (ours.family != theirs.family and inner.family != outer.family):
         raise InputError(
             f"The models must share their response, family and weights, but are of {ours} and "
             f"{theirs}. To choose between families, compare their aic or bic."

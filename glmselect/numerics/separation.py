@@ -28,6 +28,8 @@ def runaway_directions(regression: Regression, information: Floats) -> Floats:
     mean_square = float(np.vdot(y, y)) / len(y)  # rare events have small weights in any case
     share = 1e-6 if regression.family.coupled else 1e-9  # own parameters have fewer digits
     least = share * regression.weights.sum() * min(mean_square or 1.0, 1.0)
+    if regression.redescending:  # its weights are in the units of the noise
+        least = share * regression.base_fit.weight.sum()
     least += 1e-13 * information.trace()
     root = inverse_root(information)
     if root.diagonal().all() and least * np.vdot(root, root) < 1:  # no eigenvalue can be that small

@@ -32,6 +32,11 @@ def estimate_model(objective: Objective, model: Model) -> Estimated:
     estimation = null.estimate(columns, null.warm_start(objective.fits([model])))
     if estimation.mixed is None and null.on_own_scale and null.regression is not null.data:
         estimation = _as_tested(estimation, null, columns)
+    outcome = estimation.outcome
+    if outcome.response.declared:
+        family = estimation.family.for_prediction(outcome.y, estimation.eta)
+        outcome = replace(outcome, response=replace(outcome.response, family=family))
+        estimation = replace(estimation, outcome=outcome)
     positions = candidates.columns.positions
     design = TermDesign(problem.covariate_terms, terms, tuple(fills.tolist()), positions)
     return Estimated(design, estimation)

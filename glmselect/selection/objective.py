@@ -24,6 +24,7 @@ class Objective:
     ) -> None:
         self.problem, self.penalty, self._seed = working_set.problem, penalty, seed
         self.space, self.max_terms = self.problem.space, limits.max_terms
+        self.effort = 30.0 if working_set.regression.redescending else 1.0
         self.costs = costs_of(penalty, working_set.store, self.space)
         if working_set.lacks_mains and not self.costs.is_even:
             working_set = working_set.with_discounts(

@@ -10,6 +10,7 @@ from glmselect.candidates.pairs import leading_pairs
 from glmselect.candidates.scores import NO_LEADERS, Leaders, ScoreVectors, block_tests, score_tests
 from glmselect.candidates.store import TermStore
 from glmselect.contracts.statistic import Fits
+from glmselect.genetics.kinship import evenly
 from glmselect.models.mixed.working import Effects
 from glmselect.models.problem import Problem
 from glmselect.numerics.irls import State
@@ -72,6 +73,10 @@ class WorkingSet:
         return self.problem.space.n if units is None else units.count
 
     @property
+    def grouped(self) -> bool:
+        return bool(self.problem.dependence.groupings)
+
+    @property
     def lacks_mains(self) -> bool:
         return any(not outside.pairs for outside in self._outside)
 
@@ -103,9 +108,13 @@ class WorkingSet:
                 self._pass(outside, model, whole=True)
         return len(self.store) > before
 
+    def some_columns(self, most: int) -> Floats:
+        self.screen(())
+        return self.store.design.columns(evenly(len(self.store.design.factors), most))
+
     def most_correlated(self, values: Floats) -> tuple[str, Floats]:
         columns, at = self._candidates.columns, ScoreVectors(values[None], np.ones(len(values)))
-        best = score_tests(columns, at, self.problem.job).gain.argmax(keepdims=True)
+        best = np.array([score_tests(columns, at, self.problem.job).gain.argmax()])
         return columns.variable_names(columns.owners[best])[0], columns.deviations(best)[0]
 
     def greedy(self) -> Iterator[Fits]:

@@ -163,7 +163,7 @@ def _all_are_affordable(objective: Objective) -> bool:
     if count >= 50 or count_models(objective) > 4096:
         return False
     mean_width = objective.width(tuple(objective.candidates())) / max(count, 1)
-    return count_models(objective) * space.n * mean_width**2 <= 4e6
+    return count_models(objective) * space.n * mean_width**2 * objective.effort <= 4e6
 
 
 def _without_some(model: Model) -> Iterator[Model]:

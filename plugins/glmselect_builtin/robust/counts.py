@@ -1,7 +1,8 @@
 """A count that may be overdispersed, have extra zeros or a heavy tail, or now and then be wild.
 
 A row is an extra zero, or else negative binomial with its mean multiplied by 1, 4, 16 or 64. Each
-of those is `tails` times as likely as the one before.
+of those is `tails` times as likely as the one before. The multiples are more dispersed, so that
+together they make one smooth tail.
 """
 
 import math
@@ -22,13 +23,14 @@ from glmselect.plugin import (
     option,
 )
 from glmselect_builtin.families.negative_binomial import Overdispersed, gamma_ratios
+from glmselect_builtin.robust.means import Shifted
 
-LEVELS, FACTOR = 4, 4.0
-LEAST_SHARE, MOST_ZEROS, MOST_TAILS, MOST_ALPHA = 1e-7, 0.99, 0.5, 50.0
+LEVELS, FACTOR, MORE_ALPHA = 4, 4.0, 1.0
+LEAST_SHARE, MOST_ZEROS, MOST_TAILS, MOST_ALPHA = 1e-7, 0.99, 0.25, 50.0
 
 
 @dataclass(frozen=True)
-class RobustPoisson(Overdispersed):
+class RobustPoisson(Shifted, Overdispersed):
     """A count with estimated dispersion, zeros and tail. The statistic `robust` sets it up."""
 
     name = "robust_poisson"
@@ -38,6 +40,8 @@ class RobustPoisson(Overdispersed):
     wild: float = option(
         0.0, "The chance of a wild count y is this over (1 + y)", above=-1e-300, below=1
     )
+
+    most: float | None = option(None, "The largest count seen, above which nothing is predicted")
 
     def start(self, y: Floats, weights: Floats) -> float:
         return math.log(np.median(y[y > 0]))
@@ -56,7 +60,8 @@ class RobustPoisson(Overdispersed):
     def predict(self, eta: Floats, parameters: Floats) -> Floats:
         _, zeros, tails = parameters
         shares = tails ** np.arange(LEVELS)
-        return np.exp(eta) * (1 - zeros) * (shares @ FACTOR ** np.arange(LEVELS)) / shares.sum()
+        factor = (1 - zeros) * (shares @ FACTOR ** np.arange(LEVELS)) / shares.sum()
+        return np.clip(np.exp(eta + self.shift) * factor, 0.0, self.most)
 
     def evaluate_at(self, y: Floats, eta: Floats, parameters: Floats) -> RowTerms:
         family = self if self.data and y is self.data[0] else self.for_data(y, np.ones(len(y)))
@@ -70,7 +75,7 @@ class RobustPoisson(Overdispersed):
         self, y: Floats, eta: Floats, parameters: Floats, limits: Floats
     ) -> Derivatives:
         (counts, places), alpha, weights = self.distinct(y), parameters[0], self.weights_of(y)
-        gammas = gamma_ratios(counts, np.ascontiguousarray(alpha))
+        gammas = np.array([gamma_ratios(counts, alpha + more) for more in (0.0, MORE_ALPHA)])
         floors = self.wild / (1 + counts) * np.exp(-self.constant(counts))
         own = np.ascontiguousarray(parameters[..., 0].T)
         result = Derivatives.empty(eta, 3)
@@ -100,8 +105,8 @@ def _derivatives(
     part, first, second = np.empty(4), np.empty(4), np.empty((4, 4))
     levels = np.arange(LEVELS)
     for model in range(len(eta)):
-        alpha, zeros, tails = own[model, 0], own[model, 1], own[model, 2]
-        theta, shares = 1 / alpha, tails**levels
+        own_alpha, zeros, tails = own[model, 0], own[model, 1], own[model, 2]
+        shares = tails**levels
         shares /= shares.sum()
         mean_level = (shares * levels).sum()
         level_variance = (shares * levels**2).sum() - mean_level**2
@@ -109,27 +114,31 @@ def _derivatives(
         for i in range(len(places)):
             place = places[i]
             y, mean = counts[place], math.exp(eta[model, i])
-            out.weight[model, i] = mean / (1 + alpha * mean)
-            common = y * (eta[model, i] + 1 - math.log(max(y, 1.0))) + gammas[0, model, place]
+            out.weight[model, i] = mean / (1 + own_alpha * mean)
+            common = y * (eta[model, i] + 1 - math.log(max(y, 1.0)))
             total = floors[place] + 1e-300
             first[:], second[:] = 0.0, 0.0
             if y == 0:
                 total += zeros
                 first[2] = 1.0
             for level in range(LEVELS):
+                kind = min(level, 1)
+                alpha = own_alpha + kind * MORE_ALPHA
+                theta, gamma = 1 / alpha, gammas[kind, :, model, place]
                 log_term, damping = math.log1p(alpha * mean), 1 / (1 + alpha * mean)
-                chance = math.exp(common + level * y * math.log(FACTOR) - (y + theta) * log_term)
+                rest = gamma[0] + level * y * math.log(FACTOR) - (y + theta) * log_term
+                chance = math.exp(common + rest)
                 chance *= (1 - zeros) * shares[level]
                 damped = mean * damping
                 gap = theta * (damped - theta * log_term)
-                part[0], part[1] = (y - mean) * damping, gammas[1, model, place] - y * damped - gap
+                part[0], part[1] = (y - mean) * damping, gamma[1] - y * damped - gap
                 part[2], part[3] = -1 / (1 - zeros), (level - mean_level) / tails
                 total += chance
                 for j in range(4):
                     first[j] += chance * part[j]
                     for k in range(j, 4):
                         second[j, k] += chance * part[j] * part[k]
-                in_alpha = gammas[2, model, place] + (y + theta) * damped**2 + 2 * theta * gap
+                in_alpha = gamma[2] + (y + theta) * damped**2 + 2 * theta * gap
                 second[0, 0] -= chance * damped * (1 + alpha * part[0])
                 second[0, 1] -= chance * damped * part[0]
                 second[1, 1] += chance * in_alpha

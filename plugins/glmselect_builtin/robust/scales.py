@@ -1,13 +1,14 @@
 """Measurements whose effects add up on the scale of a shifted logarithm."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from glmselect.plugin import Family, Floats, RowTerms, option
 from glmselect_builtin.families import Gaussian
+from glmselect_builtin.robust.means import Shifted
 
 #: Within this share of the way from the centre to its pole, the logarithm gives way to a line.
 NEAR_POLE = 0.1
@@ -22,7 +23,7 @@ def normal_scores() -> tuple[Floats, Floats]:
 
 
 @dataclass(frozen=True)
-class Bent(Family):
+class Bent(Shifted):
     """The link is applied to the response. It is defined everywhere, and is a line if not bent."""
 
     bend: float = option(0.0, "Effects add up on the scale of log(1 + bend (y - centre))")
@@ -40,8 +41,9 @@ class Bent(Family):
             return "differences in the response"
         pole = self.centre - 1 / self.bend
         if self.bend < 0:
-            gap = f"{pole:.3g} - y"
+            gap = f"{max(pole, self.most or pole):.3g} - y"
         else:
+            pole = pole if self.least is None else min(pole, self.least)
             gap = f"y - {pole:.3g}" if pole > 0 else f"y + {-pole:.3g}"
         near = f"differences in the response y near {self.centre:.3g}"
         return f"{near}, and grow about in step with {gap}"
@@ -68,8 +70,13 @@ class Bent(Family):
         total = np.zeros(np.shape(eta))
         with np.errstate(over="ignore"):
             for value, share in zip(noise, shares):
-                total += share * self.within_limits(np.clip(self.unbent(eta + value), least, most))
+                total += share * self.within_limits(
+                    np.clip(self.unbent(eta + self.shift + value), least, most)
+                )
         return total
+
+    def for_prediction(self, y: Floats, eta: Floats) -> Self:
+        return super().for_prediction(y, eta) if self.bend else replace(self)
 
     def within_limits(self, y: Floats) -> Floats:
         return y

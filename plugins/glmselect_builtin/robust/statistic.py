@@ -10,6 +10,7 @@ from glmselect_builtin.robust import selective
 from glmselect_builtin.robust.choosing import noise_of
 from glmselect_builtin.robust.measurements import RobustGaussian
 from glmselect_builtin.robust.pilot import in_dispersions
+from glmselect_builtin.robust.shuffles import by_shuffling
 from glmselect_builtin.statistics import family_of
 
 #: Bartlett's corrections: the rows that a scale costs, alone, with a shape, and in counts.
@@ -53,12 +54,8 @@ def _from_drop(models: Models) -> Callable[[Floats], Floats]:
     data = models.regression
     family, n = family_of(data), len(data.y)
     free = n - len(data.base)
-    if family.has_scale:
-        share = max(free - FOR_SCALE, 1.0) / n * _for_weights(data)
-        return lambda drop: family.likelihood_ratio(drop, data.base_fit.loglik, n) * share
-    if isinstance(family, RobustGaussian):
-        share = max(free - FOR_SHAPE, free / 3) / n * _for_weights(data)
-        return lambda drop: drop * share
+    if family.has_scale or isinstance(family, RobustGaussian):
+        return _of_measurements(models)
     if not _is_of_labels(family):
         share = max(free - (FOR_COUNTS if family.redescending else FOR_SCALE), free / 3) / free
         whole = in_dispersions(models)
@@ -68,6 +65,21 @@ def _from_drop(models: Models) -> Callable[[Floats], Floats]:
         return lambda drop: _short_of_perfect(drop, perfect)
     scaled = in_dispersions(models)
     return lambda drop: _short_of_perfect(scaled(drop), scaled(np.array(perfect)))
+
+
+def _of_measurements(models: Models) -> Callable[[Floats], Floats]:
+    data = models.regression
+    family, n = family_of(data), len(data.y)
+    free = n - len(data.base)
+    left = max(free - FOR_SCALE, 1.0) if family.has_scale else max(free - FOR_SHAPE, free / 3)
+    share = left / n * _for_weights(data)
+
+    def from_drop(drop: Floats) -> Floats:
+        return family.likelihood_ratio(drop, data.base_fit.loglik, n) * share
+
+    is_additive = family.quadratic or family.redescending
+    shuffled = by_shuffling(models) if is_additive else None
+    return from_drop if shuffled is None else lambda drop: shuffled(from_drop(drop))
 
 
 def _for_weights(data: Regression) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 
 from glmselect.plugin import Floats, Models, whiten
 from glmselect_builtin.penalties import bonferroni
+from glmselect_builtin.robust.ranks import mid_ranks, normal_scores_of
 
 #: How often even noise may be taken for uneven, and how many columns its variance may follow.
 ALPHA, MOST_COLUMNS = 0.01, 3
@@ -36,7 +37,8 @@ def uneven_noise(models: Models, y: Floats, design: Floats) -> Uneven | None:
         name, column = _likeliest(models, _ranked_sizes(y, found.design, weights), y, design)
         # The carriers of a rare variant may be far out because it shifts them.
         wider = whiten(np.vstack([found.design[1:], column])).columns
-        column = _standardised(column if len(np.unique(column)) <= 3 else _normal_scores(column))
+        # A trend in a skewed column cannot be trusted out to its extremes, unlike one in ranks.
+        column = _standardised(column if len(np.unique(column)) <= 3 else normal_scores_of(column))
         if len(wider) > n / 2 or (column @ _ranked_sizes(y, wider, weights)) ** 2 < needed * n:
             break
         columns = np.vstack([columns, column])
@@ -49,31 +51,18 @@ def uneven_noise(models: Models, y: Floats, design: Floats) -> Uneven | None:
 
 def _likeliest(models: Models, sizes: Floats, y: Floats, design: Floats) -> tuple[str, Floats]:
     """The candidate, the sum of covariates, or the fitted value that the sizes follow most."""
-    base, typical = models.regression.base[1:], _normal_scores(y)
+    base, typical = models.regression.base[1:], normal_scores_of(y)
     options = [
         models.most_correlated(sizes),
         ("the covariates", base @ sizes @ base),
         ("the fitted value", design[1:] @ typical @ design[1:]),
     ]
-    evidence = [abs(_standardised(_normal_scores(column)) @ sizes) for _, column in options]
+    evidence = [abs(_standardised(normal_scores_of(column)) @ sizes) for _, column in options]
     return options[int(np.argmax(np.round(evidence, 6)))]
 
 
 def _standardised(values: Floats) -> Floats:
     return (values - values.mean()) / (values.std() or 1.0)
-
-
-def _mid_ranks(values: Floats) -> Floats:
-    """As shares, between 0 and 1."""
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return ((np.cumsum(counts) - counts / 2) / len(values))[places]
-
-
-def _normal_scores(values: Floats) -> Floats:
-    """A trend in a skewed column cannot be trusted out to its extremes, but in these it can."""
-    from scipy.special import ndtri
-
-    return ndtri(_mid_ranks(values))
 
 
 def _residuals(y: Floats, design: Floats, weights: Floats) -> Floats:
@@ -92,7 +81,7 @@ def _ranked_sizes(y: Floats, design: Floats, weights: Floats) -> Floats:
     """Standardised scores of the residuals' sizes, which for normal noise are those sizes."""
     from scipy.special import ndtri
 
-    return _standardised(ndtri(0.5 + _mid_ranks(np.abs(_residuals(y, design, weights))) / 2))
+    return _standardised(ndtri(0.5 + mid_ranks(np.abs(_residuals(y, design, weights))) / 2))
 
 
 def _precisions(y: Floats, design: Floats, weights: Floats, columns: Floats) -> Floats:
