@@ -43,6 +43,14 @@ def of_markers(data, names):
     return Table(data, dict(zip(names, np.array(columns, float))))
 
 
+def around(data, cause):
+    """The cause, and the markers within 10 cM of it."""
+    names, genetic_map, at = data.panel.names, data.map, data.panel.index[cause]
+    close = np.abs(genetic_map.positions - genetic_map.positions[at]) <= 10
+    close &= genetic_map.chromosomes == genetic_map.chromosomes[at]
+    return of_markers(data, [cause, *(names[m] for m in np.flatnonzero(close) if m != at)])
+
+
 def columns(draw):
     def table(rng):
         x = draw(rng)
@@ -164,13 +172,13 @@ def on_cross(noise, typed=None, **options):
 
 def hyper(pairs):
     def table(rng):
-        return of_markers(real("crosses/hyper.csv"), ["D4Mit164", "D4Mit288", "D4Mit178"])
+        return around(real("crosses/hyper.csv"), "D4Mit164")
 
     return Permuted(table, noises.NORMAL, pairs, response="bp")
 
 
 def listeria(rng):
-    return of_markers(real("crosses/listeria.csv"), ["D5M357", "D5M205", "D5M307"])
+    return around(real("crosses/listeria.csv"), "D5M357")
 
 
 COIN, RARE_SNPS = noises.binomial(0.5), snps(1000, 0.01)

@@ -106,3 +106,14 @@ def test_a_sum_and_its_parts_are_not_tested(method):
     x[:, 2] = x[:, 0] + x[:, 1]
     table = gs.infer(x[:, :5], x[:, 2] + x[:, 5], method=method).table
     assert table["p_value"].is_null().to_list() == [True, True, True, False, False]
+
+
+def test_a_column_that_nearly_separates_few_rows_is_found():
+    found = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=(40, 50))
+        row = gs.infer(x, rng.logistic(4 * x[:, 0]) > 0).table.row(0, named=True)
+        found += row["p_adjusted"] < 0.05
+        assert (row["conf_low"] > 0) == (row["p_value"] < 0.05)
+    assert found >= 16

@@ -211,6 +211,11 @@ def test_a_single_region_loses_nothing():
     assert found & {"s773", "s777"}  # one credible set, in SuSiE
 
 
+def test_each_signal_in_a_region_has_its_row():
+    region = gs.read(shared("plink/region.bed"), traits=shared("plink/region.pheno"))
+    assert gs.select(region, "y1").loci.height == 3
+
+
 def test_a_cross_has_the_peaks_of_qtl2():
     scan = gs.scan(
         shared("crosses/b6btbr.zip"), "log10_insulin_10wk", structure=True, statistic="lrt"

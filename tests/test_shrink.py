@@ -205,7 +205,7 @@ def test_a_criterion_chooses_among_the_supports():
     assert list(map(str, path.terms)) == ["x0", "x199"]
     gain = sm.Logit(y, sm.add_constant(x[:, [0, 199]])).fit(disp=0).llr
     perfect = -2 * sm.Logit(y, np.ones(400)).fit(disp=0).llf
-    gain -= 3.5 * np.log((perfect + 3.5) / (perfect - gain + 3.5))
+    gain = (gain - 2.5 * np.log((perfect + 2.5) / (perfect - gain + 2.5))) * (1 - 1.5 / 400)
     cost = 2 * (np.log(400) + 2 * np.log(200 / 2.2 - 1))
     assert path.curve["criterion"].min() == pytest.approx(cost - gain)
 

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from math import inf
 from typing import NamedTuple, Protocol, TypeVar
 
 from glmselect.arrays import Floats, Ints
@@ -41,7 +40,9 @@ class Pilot(NamedTuple):
     #: allows for dispersion, and for rows that are noisier than the rest.
     errors: Callable[[Floats], tuple[Floats, Floats]]
     #: How many independent rows the columns are worth. Replicates of a line add none.
-    rows: float = inf
+    rows: float
+    #: Given the tested columns' Wald statistics, how many times larger the likelihood makes them.
+    sharpness: Callable[[Floats], Floats]
 
 
 class Evidence(Protocol):

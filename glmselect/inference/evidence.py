@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import log
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
-from glmselect.contracts.family import Family
 from glmselect.contracts.inference import Estimates, Pilot
 from glmselect.contracts.penalty import Penalty, Size, Space
 from glmselect.contracts.shrinkage import Shrinkage
@@ -40,13 +39,12 @@ class _Strong(Penalty):
         return size.columns * max(2 * log(space.mains), 2.0) * crowding
 
 
-def _shortfalls(coef: Floats, columns: Floats, gains: Floats, n: int) -> Floats:
+def _shortfalls(coef: Floats, variances: Floats, gains: Floats, n: int) -> Floats:
     """How far each variance is below what least squares would have at its likelihood ratio.
 
     With few events or a skewed column, Wald's test can far exceed that ratio.
     """
-    walds = np.square(inverse_root(np.float64(columns) @ columns.T)).sum(axis=0)
-    return np.maximum(coef**2 / (n * np.expm1(np.clip(gains / n, 1e-9, 50))) - walds, 0)
+    return np.maximum(coef**2 / (n * np.expm1(np.clip(gains / n, 1e-9, 50))) - variances, 0)
 
 
 class Evidence:
@@ -108,10 +106,10 @@ class Evidence:
             best = swapped
         return best
 
-    def _likelihood_ratio(self, model: Model) -> float:
-        data, drop = self.problem.null.regression, self._objective.fits([model]).drop
-        family = cast(Family, data.family)
-        return family.likelihood_ratio(drop, data.base_fit.loglik, data.size).item()
+    def _gains(self, model: Model, terms: Ints) -> Floats:
+        """What each of these terms gains beside the model's others."""
+        statistic = self._objective.statistic
+        return statistic(model) - np.array([statistic(without(model, t)) for t in terms.tolist()])
 
     def pilot(self) -> Pilot:
         null, model = self._null, self._strong()
@@ -141,12 +139,21 @@ class Evidence:
         exact = null.has_unit_dispersion
         pooled = 1 / unit**2 if exact else float(squares @ weight / weight.sum())
         shortfalls: Floats = np.zeros(len(strong))
-        if family.coupled:
-            rests = [without(model, term) for term in owners[strong].tolist()]
-            gains = self._likelihood_ratio(model) - np.array([*map(self._likelihood_ratio, rests)])
-            shortfalls = _shortfalls(
-                coef[strong], columns[strong] / np.sqrt(pooled), gains, outcome.size
-            )
+        ratios, roots = np.ones(len(coef)), np.zeros(len(coef))
+        if len(strong) and (family.coupled or exact):
+            gains, scaled = self._gains(model, owners[strong]), columns[strong] / np.sqrt(pooled)
+            variances = np.square(inverse_root(np.float64(scaled) @ scaled.T)).sum(axis=0)
+            if family.coupled:
+                shortfalls = _shortfalls(coef[strong], variances, gains, outcome.size)
+            else:  # near separation Wald's test fades, and the likelihood ratio says by how much
+                is_narrow = self.problem.candidates.columns.widths[owners[strong]] == 1
+                roots[strong] = np.sqrt(np.maximum(gains, 0.0)) * is_narrow
+                walds = np.abs(coef[strong]) / np.sqrt(variances)
+                ratios[strong] = roots[strong] / (walds + 1e-300)
+
+        def sharpness(walds: Floats) -> Floats:
+            most = roots[self.tested] / (np.abs(walds) + 1e-300)
+            return np.maximum(np.fmin(ratios[self.tested], most), 1.0)
 
         def errors(rows: Floats) -> tuple[Floats, Floats]:
             shares = np.square(rows, dtype=np.float64)
@@ -156,13 +163,8 @@ class Evidence:
                 null.degrees_of_freedom(rows), np.inf if exact else df
             )
 
-        return Pilot(
-            coef,
-            columns,
-            residuals / unit,
-            errors,
-            outcome.size if outcome.counted else null.effective_rows(columns),
-        )
+        count = outcome.size if outcome.counted else null.effective_rows(columns)
+        return Pilot(coef, columns, residuals / unit, errors, count, sharpness)
 
     def full_fit(self, profile: bool) -> Estimates:
         problem = self.problem

@@ -109,10 +109,15 @@ class Placer:
         return float(before), float(after)
 
     def _distinct(self, loci: list[Locus]) -> list[Locus]:
-        """One row for each place: an F2 locus may have been found through two of its effects."""
+        """One row for each signal.
+
+        In a cross, one locus may be found through two of its effects, or by the markers on either
+        side. Among SNPs, two terms that each gain beside the other are two signals, however near.
+        """
         loci = sorted(loci, key=lambda locus: -locus.probability)
         markers = self._markers(np.array([locus.term for locus in loci], np.int64))
-        repeats = np.tril(self._near(markers, markers, self.window), -1).sum(axis=1)
+        reach = self.window if self.map.unit == "cM" else 0.0
+        repeats = np.tril(self._near(markers, markers, reach), -1).sum(axis=1)
         ranks = np.where(markers < 0, markers, self.map.ranks[np.maximum(markers, 0)])
         order = np.lexsort((ranks[:, 1], ranks[:, 0], ranks[:, 0] != -1))
         return [loci[place] for place in order if not repeats[place]]

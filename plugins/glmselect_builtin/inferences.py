@@ -48,10 +48,14 @@ def _tests(
         pilot.coef[evidence.tested] + rows @ pilot.residuals / slope,
         errors / abs(slope),
     )
-    statistic = np.sign(estimate) * np.maximum(np.abs(estimate) - slack, 0) / errors
-    reach = stdtrit(df, 0.5 + evidence.level / 2) * errors + slack
+    # Near separation the likelihood falls steeply toward 0, and slowly away from it.
+    inner = errors / pilot.sharpness(estimate / errors)
+    statistic = np.sign(estimate) * np.maximum(np.abs(estimate) - slack, 0) / inner
+    quantile = stdtrit(df, 0.5 + evidence.level / 2)
+    low = estimate - quantile * np.where(estimate > 0, inner, errors) - slack
+    high = estimate + quantile * np.where(estimate > 0, errors, inner) + slack
     p_value = 2 * stdtr(df, -np.abs(statistic))
-    return Estimates(estimate, errors, statistic, p_value, estimate - reach, estimate + reach, rows)
+    return Estimates(estimate, errors, statistic, p_value, low, high, rows)
 
 
 @dataclass(frozen=True)

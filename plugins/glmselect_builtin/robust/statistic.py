@@ -13,10 +13,10 @@ from glmselect_builtin.robust.pilot import in_dispersions
 from glmselect_builtin.robust.shuffles import by_shuffling
 from glmselect_builtin.statistics import family_of
 
-#: Bartlett's corrections: the rows that a scale costs, alone, with a shape, and in counts.
+#: Bartlett's corrections: the rows that a scale or a rate costs, and a shape of each kind.
 FOR_SCALE, FOR_SHAPE, FOR_COUNTS = 1.5, 5.0, 4.0
 #: The deviance within which a fit of labels or ranks is as good as perfect.
-NEAR_PERFECT = 3.5
+NEAR_PERFECT = 2.5
 
 
 @dataclass(frozen=True)
@@ -60,11 +60,11 @@ def _from_drop(models: Models) -> Callable[[Floats], Floats]:
         share = max(free - (FOR_COUNTS if family.redescending else FOR_SCALE), free / 3) / free
         whole = in_dispersions(models)
         return lambda drop: whole(drop) * share
-    perfect = _perfect(data)
+    perfect, share = _perfect(data), max(1 - FOR_SCALE / data.size, 0.5)
     if data.counted or (data.weights == 1).all():
-        return lambda drop: _short_of_perfect(drop, perfect)
+        return lambda drop: _short_of_perfect(drop, perfect) * share
     scaled = in_dispersions(models)
-    return lambda drop: _short_of_perfect(scaled(drop), scaled(np.array(perfect)))
+    return lambda drop: _short_of_perfect(scaled(drop), scaled(np.array(perfect))) * share
 
 
 def _of_measurements(models: Models) -> Callable[[Floats], Floats]:
