@@ -56,7 +56,7 @@ def effects(canvas: Canvas, result: Selection, only_pairs: bool = False) -> None
             )
             style = {"color": colour, "marker": marker, "markersize": 4, "linewidth": 1.2}
             handles.append(ax.errorbar(x, line["mean"], 1.96 * line["std_error"], **style))
-        if len(term.effects) == 2:
+        if len(term.effects) == 2 and not term.is_square:
             names = [line["group2"][0] for line in lines[:6]]
             legend(ax, handles[:6], [f"{term.variables[1]} {name}" for name in names], **ABOVE)
         ax.set_xticks(

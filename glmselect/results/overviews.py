@@ -53,7 +53,8 @@ def group_means(problem: Problem, model: Model) -> pl.DataFrame:
     """The response in each group of a term's variable, or each pair of groups for a pair."""
     candidates, rows = problem.candidates, []
     for term in model[:MOST_TERMS]:
-        sides = [_groups(candidates.columns, effect) for effect in candidates.effects(term)]
+        effects = dict.fromkeys(candidates.effects(term))  # a square has one variable
+        sides = [_groups(candidates.columns, effect) for effect in effects]
         for cell in product(*(enumerate(names) for _, names in sides)):
             inside = np.all([of_row == at for (of_row, _), (at, _) in zip(sides, cell)], axis=0)
             outcome = problem.outcome
