@@ -25,7 +25,11 @@ SCENARIOS = {
     "F2, continuous": F2(family="gaussian", effects={"1@33": 0.5, "2@70": 0.4, "1@85:3@42": 0.7}),
 }
 METHODS = {
-    "`lrt`, `forward`": {"statistics": ["lrt"], "searches": ["forward(overshoot=2)"]},
+    "`lrt`, `forward`": {
+        "statistics": ["lrt"],
+        "penalties": ["mbic"],
+        "searches": ["forward(overshoot=2)"],
+    },
     "Default terms": {},
     "Default loci": {"report": "loci"},
 }
