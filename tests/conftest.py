@@ -12,6 +12,12 @@ settings.register_profile("thorough", max_examples=3000, deadline=None, database
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
+def pytest_configure(config):
+    # Workers that each run BLAS on every core spend half their time waiting for each other.
+    if config.getoption("numprocesses", None):
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
 @pytest.fixture
 def control(tmp_path):
     """Inbred lines in two transposed genotype files, whose individuals are in different orders."""

@@ -6,6 +6,8 @@ import pytest
 import statsmodels.api as sm
 
 import glmselect as gs
+from glmselect.candidates.filling import Filler
+from glmselect.sources.dense import ArraySource
 from problems import names
 from samples import shared
 from writers import write_plink
@@ -147,3 +149,14 @@ def test_a_redundant_covariate_is_named_once(verb):
     table = dict(zip("abcy", rng.normal(size=(4, 100))))
     notes = verb(table | {"twice": 2 * table["a"]}, "y", covariates=["a", "twice"]).notes
     assert sum("Aliased" in note and "twice" in note for note in notes) == 1
+
+
+def test_a_gap_gets_its_conditional_mean_whatever_else_its_row_lacks():
+    rng, correlation = np.random.default_rng(0), 0.4 * np.eye(5) + 0.6
+    x = rng.multivariate_normal(np.zeros(5), correlation, 40_000)
+    x[rng.random(x.shape) < 0.25] = np.nan
+    filled = Filler(ArraySource(x)).filled(np.array([0]), x[:, :1].T.copy())[0]
+    for row in np.flatnonzero(np.isnan(x[:, 0]))[:200]:
+        seen = ~np.isnan(x[row])
+        slopes = np.linalg.solve(correlation[np.ix_(seen, seen)], correlation[0, seen])
+        assert filled[row] == pytest.approx(slopes @ x[row, seen], abs=0.06)

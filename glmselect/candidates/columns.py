@@ -148,10 +148,10 @@ class Columns:
         """The width of the array, if the variables are known only by their position in one."""
         return len(self.panel.names) if self.panel.positional and self._split else None
 
-    def centred(self, columns: Ints) -> Floats:
-        """These columns less their centres. A gap is at the centre, until `fill_gaps`."""
+    def centred(self, columns: Ints, by_means: bool = False) -> Floats:
+        """These columns less their centres. Gaps are at those, unless `fill_gaps` fills them."""
         block, first = self.raw(columns), 0
-        for filler, source in zip(self._fillers, self._sources):
+        for filler, source in zip(() if by_means else self._fillers, self._sources):
             own = (columns >= first) & (columns < first + source.n_columns)
             block[own] = filler.filled(columns[own] - first, block[own])
             first += source.n_columns

@@ -8,7 +8,8 @@ from math import log
 
 import numpy as np
 
-from glmselect.arrays import Floats, Ints
+from glmselect.arrays import Flags, Floats, Ints
+from glmselect.numerics.jit import kernel
 from glmselect.numerics.sizes import BATCH, spans
 from glmselect.sources.base import ColumnSource
 
@@ -68,23 +69,71 @@ def _expected(source: ColumnSource, column: int, chosen: Ints) -> Floats:
     gaps, mean = np.isnan(values), summary.mean[column]
     if not len(chosen):
         return np.full(gaps.sum(), mean)
-    predictors = source.take(chosen) - summary.mean[chosen, None]
-    predictors = predictors[~np.isnan(predictors[:, gaps]).all(axis=1)][:PREDICTORS]
-    block = np.vstack([values - mean, predictors])
-    seen, block = ~np.isnan(block), np.nan_to_num(block)
-    sizes = np.sqrt(np.square(block).sum(axis=1) / seen.sum(axis=1))
+    predictors = source.take(chosen)
+    useful = np.flatnonzero(~np.isnan(predictors[:, gaps]).all(axis=1))[:PREDICTORS]
+    block = np.vstack([values, predictors[useful]])
+    block -= summary.mean[[column, *chosen[useful]], None]
+    expected = mean + _regressed(block)
+    return np.clip(expected, np.nanmin(values), np.nanmax(values))
+
+
+def _regressed(block: Floats) -> Floats:
+    """The first row's gaps, from the other rows. All are centred."""
+    gaps = np.isnan(block)
+    block[gaps] = 0.0
+    sizes = np.sqrt(np.einsum("in,in->i", block, block) / (~gaps).sum(axis=1))
     block /= sizes[:, None]
-    correlation = _pairwise_correlation(block, seen)
-    known = seen[1:, gaps].T
-    among = np.where(known[:, :, None] & known[:, None], correlation[1:, 1:], np.eye(len(known.T)))
-    slopes = np.linalg.solve(among, (correlation[0, 1:] * known)[:, :, None])[:, :, 0]
-    expected = mean + sizes[0] * (slopes * block[1:, gaps].T).sum(axis=1)
-    return np.clip(expected, values[~gaps].min(), values[~gaps].max())
+    slopes, precision = _pairwise_regression(block, gaps)
+    known = block[1:, gaps[0]].T.copy()
+    _complete(known, gaps[1:, gaps[0]].T.copy(), precision)
+    return sizes[0] * (known @ slopes)
 
 
-def _pairwise_correlation(block: Floats, seen: Floats) -> Floats:
-    """Each pair's, on the rows that have both, and made fit to be inverted."""
-    squares = np.square(block) @ seen.T
-    correlation = block @ block.T / np.sqrt(np.maximum(squares * squares.T, 1e-300))
+def _pairwise_regression(block: Floats, gaps: Flags) -> tuple[Floats, Floats]:
+    """The slopes, and the predictors' inverse correlation. Each pair has the rows that know both."""
+    gram = block @ block.T
+    squares = gram.diagonal()[:, None] - _squares_in_gaps(block, gaps)
+    correlation = gram / np.sqrt(np.maximum(squares * squares.T, 1e-12))
+    # Correlations from different rows need not be possible together.
     lowest = np.linalg.eigvalsh(correlation)[0]
-    return correlation + (2 * max(-lowest, 0.0) + 1 / block.shape[1]) * np.eye(len(block))
+    correlation += (2 * max(-lowest, 0.0) + 1 / block.shape[1]) * np.eye(len(block))
+    precision = np.linalg.inv(correlation[1:, 1:])
+    return precision @ correlation[0, 1:], precision
+
+
+@kernel
+def _squares_in_gaps(block: Floats, gaps: Flags) -> Floats:
+    """The sum of squares of each row of the block, over the gaps of each."""
+    sums = np.zeros((len(block), len(block)))
+    for j in range(len(block)):
+        for place in range(block.shape[1]):
+            if gaps[j, place]:
+                for i in range(len(block)):
+                    sums[i, j] += block[i, place] ** 2
+    return sums
+
+
+@kernel
+def _complete(rows: Floats, gaps: Flags, precision: Floats) -> None:
+    """Put each row's gaps at their conditional means, by Gaussian elimination among the gaps."""
+    size = len(precision)
+    lost, system = np.empty(size, np.int64), np.empty((size, size + 1))
+    for at in range(len(rows)):
+        row, count = rows[at], 0
+        for j in range(size):
+            if gaps[at, j]:
+                lost[count] = j
+                count += 1
+        for a in range(count):
+            system[a, count] = 0.0
+            for j in range(size):
+                system[a, count] -= precision[lost[a], j] * row[j]
+            for b in range(count):
+                system[a, b] = precision[lost[a], lost[b]]
+        for pivot in range(count):
+            for a in range(count):
+                factor = system[a, pivot] / system[pivot, pivot] if a != pivot else 0.0
+                for b in range(pivot, count + 1):
+                    system[a, b] -= factor * system[pivot, b]
+        for a in range(count):
+            row[lost[a]] = system[a, count] / system[a, a]

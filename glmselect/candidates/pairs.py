@@ -13,10 +13,9 @@ from glmselect.candidates.space import Candidates
 from glmselect.job import Job
 from glmselect.numerics.jit import kernel
 from glmselect.numerics.sizes import KEPT
-from glmselect.numerics.tiles import aligned, inner_products
+from glmselect.numerics.tiles import aligned
 
 TILE = 512
-BAND = 64  # rows of a tile at a time, so that they stay in the processor's cache
 STRIP = 16  # tiles in one task
 #: V is worked out only for neighbours, and where a pair would lead if V were this share of what
 #: two independent columns give.
@@ -92,7 +91,7 @@ class _Tiles:
             columns, chosen = self._candidates.columns, self._tiles[tile]
             spread = np.maximum(columns.summary.spread[chosen, None], 1e-300)
             z = aligned((len(chosen), columns.n_rows))
-            np.divide(columns.centred(chosen), spread, out=z)
+            np.divide(columns.centred(chosen, by_means=True), spread, out=z)
             z /= np.sqrt(np.maximum(np.square(z) @ self._weight, 1e-30))[:, None]
             if len(self._effect_of) * columns.n_rows <= KEPT:
                 self._kept[tile] = z
@@ -104,16 +103,12 @@ class _Tiles:
         scored = np.multiply(u, self._score, out=aligned(u.shape))
         for second in seconds:
             v = u if second == first else self._columns(second)
-            gains = np.zeros((len(u), len(v)))
-            for at in range(0, len(u), BAND):
-                inner_products(
-                    scored[at : at + BAND], v, np.arange(len(v)), gains[at : at + BAND], False
-                )
+            gains = scored @ v.T
             _test(gains, u, v, self._weight, (second - first) * TILE, self.floor)
             i, j = np.divmod(np.flatnonzero(gains > self.floor), len(v))
             a, b = self._effect_of[self._tiles[first][i]], self._effect_of[self._tiles[second][j]]
             allowed = candidates.can_pair(a, b)
-            found = Leaders(candidates.pair(a, b)[allowed], gains[i, j][allowed])
+            found = Leaders(candidates.pair(a, b)[allowed], gains[i, j][allowed].astype(float))
             leaders = leaders.merged(found, self._keep)
         return leaders
 

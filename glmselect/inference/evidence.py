@@ -111,6 +111,13 @@ class Evidence:
         statistic = self._objective.statistic
         return statistic(model) - np.array([statistic(without(model, t)) for t in terms.tolist()])
 
+    def _gains_at_fit(self, model: Model, terms: Ints) -> Floats:
+        """The same in units of the dispersion that the whole model leaves."""
+        objective = self._objective
+        drops = objective.fits([model, *(without(model, term) for term in terms.tolist())]).drop
+        rate = np.diff(objective.measure.from_drop(drops[0] + np.array([0.0, 0.01]))) / 0.01
+        return rate * (drops[0] - drops[1:])
+
     def pilot(self) -> Pilot:
         null, model = self._null, self._strong()
         owners = self.problem.candidates.columns.owners[self.chosen]
@@ -144,6 +151,7 @@ class Evidence:
             gains, scaled = self._gains(model, owners[strong]), columns[strong] / np.sqrt(pooled)
             variances = np.square(inverse_root(np.float64(scaled) @ scaled.T)).sum(axis=0)
             if family.coupled:
+                gains = np.maximum(gains, self._gains_at_fit(model, owners[strong]))
                 shortfalls = _shortfalls(coef[strong], variances, gains, outcome.size)
             else:  # near separation Wald's test fades, and the likelihood ratio says by how much
                 is_narrow = self.problem.candidates.columns.widths[owners[strong]] == 1

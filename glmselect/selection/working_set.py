@@ -53,6 +53,8 @@ class WorkingSet:
         fitting = SMALL // len(self.regression.y)
         self._keep = min(KEEP, max(KEEP // 4, fitting))  # tall columns cost more
         room = max(self._keep, fitting)
+        if self._candidates.columns.fills_gaps and space.mains > 2 * KEEP:
+            room = self._keep  # filling every column would cost more than the passes
         self._outside = []
         if space.mains > room:
             self._outside.append(Outside(pairs=False))
