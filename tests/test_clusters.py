@@ -60,3 +60,47 @@ def test_groups_count_where_their_noise_grows():
     weight = 40 + day * rng.normal(9, 3, 50)[chick] + rng.normal(size=500) * (1 + day / 2)
     selection = gs.select({"day": day}, weight, groups=chick, interactions=True)
     assert "mixed model" in str(selection.notes)
+
+
+@pytest.mark.parametrize("typo", [0, 500])
+def test_the_effects_of_groups_are_no_heavy_tail_but_a_typing_error_is(typo):
+    rng, rat, day = np.random.default_rng(0), np.repeat(np.arange(16), 11), np.tile(range(11), 16)
+    y = 30 * rng.standard_t(2, 16).clip(-4, 4)[rat] * (rat % 3 == 0) + day + rng.normal(size=176)
+    clean = gs.fit({"day": day}, y, groups=rat).table.row(1, named=True)
+    y[5] += typo
+    selection = gs.select({"day": day}, y, groups=rat)
+    assert ("almost no say" in str(selection.notes)) == bool(typo)
+    assert selection.table["std_error"][0] == pytest.approx(clean["std_error"], rel=0.3)
+    assert selection.table["estimate"][0] == pytest.approx(clean["estimate"], abs=0.15)
+
+
+def test_a_typing_error_does_not_bend_the_scale():
+    for rng in seeds(10):
+        year = np.arange(30.0)
+        y = 5 + year + rng.normal(size=30)
+        y[20] *= 10
+        selection = gs.select({"year": year}, y)
+        assert selection.table["estimate"][0] == pytest.approx(1, abs=0.08)
+        assert "in step with" not in str(selection)
+        assert "far from its fit in row 21." in str(selection.notes)
+
+
+def test_a_level_that_is_all_at_the_limit_is_flagged_and_breaks_nothing():
+    rng = np.random.default_rng(0)
+    table = {"x": rng.normal(size=200), "kind": rng.choice(list("abc"), 200, p=[0.45, 0.45, 0.1])}
+    eta = table["x"] + 2 * (table["kind"] == "b") - 50 * (table["kind"] == "c")
+    y = np.maximum(eta + rng.standard_t(4, 200) - 1, 0)
+    y[table["kind"] == "c"] = 0
+    for result in (gs.select(table, y), gs.infer(table, y)):
+        row = result.table.filter(term="x")
+        assert row["estimate"][0] == pytest.approx(1, abs=3 * row["std_error"][0])
+    assert "predicted perfectly by kind[c]" in str(gs.select(table, y).notes)
+
+
+def test_an_error_is_never_far_smaller_than_the_gain_allows():
+    rng = np.random.default_rng(0)
+    x = np.column_stack([np.arange(300) < 3, rng.normal(size=(300, 5))])
+    row = gs.select(x, 40 * x[:, 0] + rng.normal(size=300)).table.row(0, named=True)
+    assert row["estimate"] == pytest.approx(40, abs=2)
+    wald = (row["estimate"] / row["std_error"]) ** 2
+    assert wald == pytest.approx(2 * 300 * np.expm1(row["gain"] / 300))

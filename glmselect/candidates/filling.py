@@ -90,7 +90,7 @@ def _regressed(block: Floats) -> Floats:
 
 
 def _pairwise_regression(block: Floats, gaps: Flags) -> tuple[Floats, Floats]:
-    """The slopes, and the predictors' inverse correlation. Each pair has the rows that know both."""
+    """The slopes, and the predictors' inverse correlation, each pair on its own rows."""
     gram = block @ block.T
     squares = gram.diagonal()[:, None] - _squares_in_gaps(block, gaps)
     correlation = gram / np.sqrt(np.maximum(squares * squares.T, 1e-12))

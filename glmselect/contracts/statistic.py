@@ -87,8 +87,8 @@ class Models(Protocol):
         """The number of rows or, where the response is only repeated within groups, of those."""
 
     @property
-    def grouped(self) -> bool:
-        """Whether rows come in groups, such as the visits of one patient."""
+    def groups(self) -> Ints | None:
+        """If rows come in groups, such as one patient's visits, each row's finest one, from 0."""
 
     def some_columns(self, most: int) -> Floats:
         """Up to so many of the candidates' columns, evenly spread among those at hand."""

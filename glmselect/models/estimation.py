@@ -203,6 +203,8 @@ def estimate(
     # A weight that grows without limit makes the others look as if they had vanished.
     if (len(runaway) or not state.converged) and rows_on_boundary(plain, state).any():
         return _on_boundary(result)
+    if plain.redescending:  # Firth's penalty needs weights that follow each row's own eta
+        return replace(result, maximised=None) if len(runaway) else result
     if not (firth or len(runaway)):
         return result
     penalised = _with_firth(plain)

@@ -42,7 +42,9 @@ def remarks_on(estimation: Estimation, names: list[str], scale: Scale) -> list[s
         causes = [name for name in separated if name != "Intercept"] or separated
         remark = f"Separation: some rows are predicted perfectly by {listing(causes)}, so maximum "
         remark += "likelihood is infinite."
-        if estimation.state.converged:
+        if family.redescending:
+            remark += " Only the signs of those estimates mean anything."
+        elif estimation.state.converged:
             intervals = ", with profile intervals" if estimation.maximised else ""
             remark += f" These are Firth's estimates{intervals}."
         remarks.append(remark)

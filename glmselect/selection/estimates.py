@@ -11,8 +11,12 @@ from glmselect.candidates.space import Candidates
 from glmselect.models.estimation import Estimation
 from glmselect.models.null import NullModel
 from glmselect.models.sexes import sex_linked
+from glmselect.numerics.linear import inverse_root
 from glmselect.selection.objective import Objective
-from glmselect.terms import Model, Term
+from glmselect.terms import Model, Term, without
+
+#: How many times what least squares would make of a term's gain its Wald test may be.
+MOST_WALD = 2.0
 
 
 class Estimated(NamedTuple):
@@ -32,6 +36,8 @@ def estimate_model(objective: Objective, model: Model) -> Estimated:
     estimation = null.estimate(columns, null.warm_start(objective.fits([model])))
     if estimation.mixed is None and null.on_own_scale and null.regression is not null.data:
         estimation = _as_tested(estimation, null, columns)
+    if estimation.mixed is None and estimation.plain.redescending and model:
+        estimation = _within_gains(estimation, objective, model)
     outcome = estimation.outcome
     if outcome.response.declared:
         family = estimation.family.for_prediction(outcome.y, estimation.eta)
@@ -40,6 +46,29 @@ def estimate_model(objective: Objective, model: Model) -> Estimated:
     positions = candidates.columns.positions
     design = TermDesign(problem.covariate_terms, terms, tuple(fills.tolist()), positions)
     return Estimated(design, estimation)
+
+
+def _within_gains(estimation: Estimation, objective: Objective, model: Model) -> Estimation:
+    """Errors under which no term's Wald test is far above its gain.
+
+    Heavy tails can give a sharp peak beside another, nearly as high, at which the term is absent.
+    """
+    n, basis = len(estimation.eta), estimation.basis.columns
+    widths = np.array([objective.width((term,)) for term in model])
+    places = len(estimation.coef) - widths.sum() + np.cumsum(widths) - widths
+    root = inverse_root(estimation.information)
+    covariance, is_changed = root.T @ root, False
+    for term, place in zip(np.array(model)[widths == 1].tolist(), places[widths == 1]):
+        gain = objective.statistic(model) - objective.statistic(without(model, term))
+        most = MOST_WALD * n * np.expm1(np.clip(gain / n, 1e-3, 50))
+        lacking = estimation.coef[place] ** 2 / most - estimation.covariance[place, place]
+        if lacking > 0:
+            column = estimation.design[place]
+            direction = basis @ (column - column.mean()) / n
+            covariance, is_changed = covariance + lacking * np.outer(direction, direction), True
+    if not is_changed or estimation.separated.any():
+        return estimation
+    return replace(estimation, information=np.linalg.pinv(covariance, hermitian=True))
 
 
 def _as_tested(plain: Estimation, null: NullModel, columns: Floats) -> Estimation:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from glmselect.arrays import Floats
+from glmselect.arrays import Floats, Ints
 from glmselect.candidates.pairs import leading_pairs
 from glmselect.candidates.scores import NO_LEADERS, Leaders, ScoreVectors, block_tests, score_tests
 from glmselect.candidates.store import TermStore
@@ -75,8 +75,9 @@ class WorkingSet:
         return self.problem.space.n if units is None else units.count
 
     @property
-    def grouped(self) -> bool:
-        return bool(self.problem.dependence.groupings)
+    def groups(self) -> Ints | None:
+        groupings = self.problem.dependence.groupings
+        return max(groupings, key=lambda each: each.count).labels if groupings else None
 
     @property
     def lacks_mains(self) -> bool:

@@ -17,6 +17,7 @@ from glmselect_builtin.robust.plain import (
     is_normal,
     is_poisson,
 )
+from glmselect_builtin.robust.ranks import normal_scores_of
 from glmselect_builtin.robust.scaling import WILD_ROWS, of_measurements, rounded
 from glmselect_builtin.robust.selective import is_selective
 from glmselect_builtin.robust.shuffles import by_shuffling
@@ -25,6 +26,8 @@ from glmselect_builtin.statistics import family_of
 
 #: A term that moves fewer rows than this may only be hiding their noise.
 FEW_ROWS = 10
+#: How many terms are sought by ranks, where the pilot finds none.
+MOST_MASKED = 3
 #: Where a twentieth of the counts are this large, a density can stand for their chances. They stay
 #: counts unless that gains more deviance than this.
 LARGE_COUNT, FOR_COUNTING = 50.0, 12.0
@@ -51,6 +54,7 @@ def noise_of(models: Models) -> Noise:
     # Under heavy tails, a marker that is typed in the two extremes could gain by sorting them.
     may_have_tails = not is_selective(data)
     designs = [whiten(np.vstack([data.base[1:], each])).columns for each in (columns, *suspect)]
+    designs[0] = _with_masked_effects(models, designs[0])
     if not family.quadratic:
         return _of_counts(models, designs) if may_have_tails else Noise(family)
     return of_measurements(models, designs, may_have_tails).noise
@@ -64,6 +68,22 @@ def _beyond_chance(models: Models) -> list[Step]:
         return steps
     best = shuffled(np.array([steps[0].gain * (1 - 2.5 / len(models.regression.y))])).item()
     return steps if best > bonferroni(0.05, models.count) else []
+
+
+def _with_masked_effects(models: Models, design: Floats) -> Floats:
+    """A wild row hides even strong effects from the pilot, but not from the response's ranks."""
+    data = models.regression
+    if len(design) > len(data.base) or data.offset.any():
+        return design
+    scores, n = normal_scores_of(data.y), len(data.y)
+    for _ in range(MOST_MASKED):
+        left = scores - design @ scores @ design / n
+        wider = whiten(np.vstack([design[1:], models.most_correlated(left)[1]])).columns
+        share = np.square(wider @ left).sum() / n / (left @ left + 1e-300)
+        if -(n - len(wider)) * np.log1p(-min(share, 0.999)) < bonferroni(0.01, models.count):
+            break
+        design = wider
+    return design
 
 
 def _of_counts(models: Models, designs: list[Floats]) -> Noise:

@@ -5,7 +5,7 @@ from math import log
 
 import numpy as np
 
-from glmselect.plugin import Floats, Regression
+from glmselect.plugin import Floats, Ints, Regression
 from glmselect_builtin.families import Poisson
 
 #: Noise is plain unless a chi-square test of its shape passes this, which 1% of samples do.
@@ -43,6 +43,30 @@ def is_poisson(data: Regression, eta: Floats, observations: int) -> bool:
     evidence = max((np.square(y - mean) - y).sum(), 0.0) ** 2 / (2 * mean @ mean)
     is_overdispersed = is_clear(evidence, len(y), observations)
     return not (is_overdispersed or _has_outlier(Poisson().deviances(y, eta)))
+
+
+def less_group_means(values: Floats, groups: Ints) -> Floats:
+    return values - (np.bincount(groups, values) / np.bincount(groups))[groups]
+
+
+def within_groups(design: Floats, groups: Ints) -> Floats:
+    """An orthonormal basis of what a well-conditioned design has beyond the groups' means."""
+    columns = np.array([less_group_means(column, groups) for column in design])
+    _, sizes, directions = np.linalg.svd(columns, full_matrices=False)
+    return directions[sizes > 1e-6]
+
+
+def has_outlier_in_groups(values: Floats, design: Floats, groups: Ints) -> bool:
+    """Whether a row is far from its group, or a group from the rest."""
+    sizes, basis = np.bincount(groups), within_groups(design, groups)
+    inside = less_group_means(values, groups)
+    inside -= basis @ inside @ basis
+    between = np.bincount(groups, values - design @ values @ design / len(values)) / sizes
+    return any(
+        _has_outlier(np.square(part) / (np.mean(np.square(part)) + 1e-20 * values.var()))
+        for part in (inside[sizes[groups] > 1], between)
+        if len(part)
+    )
 
 
 def _has_outlier(deviances: Floats) -> bool:

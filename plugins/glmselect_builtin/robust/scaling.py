@@ -6,17 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glmselect.plugin import Family, Floats, Models, Noise, Regression, listing, whiten
+from glmselect.plugin import Family, Floats, Models, Noise, Regression, listing
 from glmselect_builtin.families import Gaussian
 from glmselect_builtin.robust.measurements import RobustGaussian
 from glmselect_builtin.robust.plain import (
     ENOUGH_ROWS,
+    has_outlier_in_groups,
     is_clear,
     is_normal_beside,
+    less_group_means,
+    within_groups,
 )
 from glmselect_builtin.robust.scales import LogGaussian
 from glmselect_builtin.robust.stress import fitted_on, is_safe
-from glmselect_builtin.robust.variances import uneven_noise
+from glmselect_builtin.robust.variances import uneven_noise, without_gross_errors
 from glmselect_builtin.statistics import family_of
 
 #: How many wild rows a data set is expected to have. A row's evidence is then at most about
@@ -29,6 +32,11 @@ FOR_BENDING = 4.0
 #: Where the pole of the logarithm is tried, as the inverse of its distance from the median, in
 #: units of the distance from the median to the end of the data.
 BENDS = np.array([0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 1.0])
+CLUSTERS = (
+    "The residuals fall into clusters, or too many are far out to be errors, so the fit is least "
+    "squares. Look at a plot of the response."
+)
+GROSS_ERRORS = " Values that lie far beyond all the rest have almost no say."
 
 
 class Option(NamedTuple):
@@ -78,7 +86,9 @@ def of_measurements(models: Models, designs: list[Floats], may_have_tails: bool)
         rival = _on_scale(straight, models, designs)
         option = option if option.deviance - rival.deviance < FOR_BENDING else rival
     if option.noise.family.redescending and not is_safe(option.robust, option.data, option.design):
-        return option._replace(noise=least_squares)
+        precisions = without_gross_errors(models, bent.link(y) - data.offset, designs[0])
+        note = CLUSTERS + ("" if precisions is None else GROSS_ERRORS)
+        return option._replace(noise=Noise(least_squares.family, precisions, (note,)))
     return option
 
 
@@ -98,12 +108,15 @@ def _on_scale(family: RobustGaussian, models: Models, designs: list[Floats]) -> 
 
     is_plain = suits_least_squares()
     # Random effects are added to rows of even noise, and would vanish beside the most precise.
-    may_be_uneven = not (is_plain or has_limits or models.grouped)
+    may_be_uneven = not (is_plain or has_limits or models.groups is not None)
     if may_be_uneven and (uneven := uneven_noise(models, values - data.offset, designs[0])):
         precisions, designs, cost = uneven.precisions, [uneven.design, *designs[1:]], uneven.cost
         notes = (f"The noise varies with {listing(uneven.names)}, so noisier rows count for less.",)
         data = replace(data, weights=data.weights * precisions, guess=None)
         is_plain = suits_least_squares()
+    if models.groups is not None and not (is_plain or has_limits):
+        # The groups' own effects are no heavy tail, and a fit with one would give some groups up.
+        is_plain = not has_outlier_in_groups(values - data.offset, designs[0], models.groups)
     robust = _completed(family, data)
     chosen = _least_squares(family, data, designs[0]) if is_plain else robust
     return Option(Noise(chosen, precisions, notes), robust, data, designs[0], cost)
@@ -148,13 +161,20 @@ def _best_bend(family: RobustGaussian, models: Models, columns: Floats) -> float
     rows = seen[(data.y[seen] >= ends[0]) & (data.y[seen] <= ends[1])]  # a wild row has no say
     if len(rows) < len(columns) + 8 or not ends[0] < family.centre < ends[1]:
         return 0.0
-    y, basis = data.y[rows], whiten(columns[1:, rows]).columns
+    # Where the response varies within groups, their own effects must not choose the scale.
+    groups = np.zeros(len(rows), np.int64)
+    if models.groups is not None and models.observations == len(data.y):
+        groups = np.unique(models.groups[rows], return_inverse=True)[1]
+    y, shares = data.y[rows], 1 - 1 / np.bincount(groups)[groups]
+    basis = within_groups(columns[:, rows], groups)
+    if shares.sum() < len(basis) + 5:
+        return 0.0
 
     def deviance(bend: float) -> float:
         bent = replace(family, bend=bend)
-        values = bent.link(y)
-        squares = np.square(values - basis @ values @ basis / len(y)).sum()
-        return len(y) * log(squares + 1e-300) - 2 * bent.log_slopes(y).sum()
+        values = less_group_means(bent.link(y), groups)
+        squares = np.square(values - basis @ values @ basis).sum()
+        return float(shares.sum() * log(squares + 1e-300) - 2 * shares @ bent.log_slopes(y))
 
     bends = np.outer(1 / (family.centre - ends), BENDS).ravel().tolist()
     best = min(bends, key=deviance)

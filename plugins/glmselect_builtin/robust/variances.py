@@ -14,6 +14,8 @@ ALPHA, MOST_COLUMNS = 0.01, 3
 LARGEST_SQUARE = 9.0
 #: No row is taken to be more than this many times as precise as the typical one, or as noisy.
 MOST_UNEVEN = 100.0
+#: A residual that is this many times what a twentieth of them reach is a gross error.
+GROSS = 6.0
 ROUNDS = 8
 
 
@@ -47,6 +49,18 @@ def uneven_noise(models: Models, y: Floats, design: Floats) -> Uneven | None:
             _precisions(y, wider, data.weights, columns), names, wider, needed * len(columns)
         )
     return found if found.names else None
+
+
+def without_gross_errors(models: Models, y: Floats, design: Floats) -> Floats | None:
+    """Precisions that silence the rows which are far beyond every cluster, or their own group."""
+    residuals = _residuals(y, design, models.regression.weights)
+    if (groups := models.groups) is not None:
+        order, sizes = np.lexsort((residuals, groups)), np.bincount(groups)
+        medians = residuals[order[np.cumsum(sizes) - sizes // 2 - 1]]
+        residuals = np.where(sizes[groups] > 2, residuals - medians[groups], residuals)
+    sizes_of_rows = np.abs(residuals) / (np.quantile(np.abs(residuals), 0.95) or np.inf)
+    is_gross = sizes_of_rows > GROSS
+    return np.where(is_gross, np.maximum(sizes_of_rows, 1) ** -4.0, 1.0) if is_gross.any() else None
 
 
 def _likeliest(models: Models, sizes: Floats, y: Floats, design: Floats) -> tuple[str, Floats]:
