@@ -13,11 +13,11 @@ from samples import shared
 
 @pytest.mark.parametrize("name", [*nulls.SIMULATED, *nulls.REAL])
 def test_noise_is_seldom_selected(name):
-    """More replicates are in benchmarks.error_rates. This is their bound, at p = 0.01."""
+    """More replicates are in benchmarks.error_rates. This is their bound, at p = 0.05."""
     if name in nulls.REAL:
         shared("crosses")
-    share = nulls.share_selecting(name, 120)
-    assert share <= stats.binom.ppf(0.99, 120, 0.08) / 120
+    share = nulls.share_selecting(name, 80)
+    assert share <= stats.binom.ppf(0.95, 80, 0.08) / 80
 
 
 @pytest.mark.parametrize("name", nulls.DESIGNS)

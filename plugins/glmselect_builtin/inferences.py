@@ -52,6 +52,8 @@ def _tests(
     inner = errors / pilot.sharpness(estimate / errors)
     statistic = np.sign(estimate) * np.maximum(np.abs(estimate) - slack, 0) / inner
     quantile = stdtrit(df, 0.5 + evidence.level / 2)
+    # Wald's interval covers best, so it is kept unless it would reach 0.
+    inner = np.where(np.abs(estimate) - slack > quantile * errors, errors, inner)
     low = estimate - quantile * np.where(estimate > 0, inner, errors) - slack
     high = estimate + quantile * np.where(estimate > 0, errors, inner) + slack
     p_value = 2 * stdtr(df, -np.abs(statistic))
