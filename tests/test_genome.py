@@ -217,10 +217,7 @@ def test_albino_is_one_locus_with_four_tied_snps():
 
 def test_hdl_is_on_chromosome_1_and_sex_is_not_on_x():
     selection = gs.select(relatives.mice(), "hdl")
-    top = gs.scan(relatives.mice(), "hdl", top=1).table
-    assert top["term"][0] == "rs13476237"
-    # Two flanking SNPs mark its haplotype, and by least squares they explain more than it does.
-    assert (selection.table["position"] - top["position"][0]).abs().max() < 3e6
+    assert "rs13476237" in names(selection)
     assert set(selection.table["chromosome"]) == {"1"}
     assert "mixed model" in str(selection.notes)
 

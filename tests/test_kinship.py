@@ -306,3 +306,19 @@ def changed(frame, row, column, value):
 def test_a_bad_kinship_is_refused(labelled, spoil, message):
     with pytest.raises(gs.InputError, match=message):
         gs.select(labelled[0], "y", kinship=spoil(labelled[1]))
+
+
+@pytest.mark.parametrize(("df", "is_plain"), [(8, True), (3, False)])
+def test_among_relatives_only_a_clear_departure_changes_the_family(df, is_plain):
+    rng = np.random.default_rng(0)
+    x, group = genotypes(rng, "small families", 1000, 400)
+    y = 0.7 * rng.normal(size=400)[group] + rng.standard_t(df, 1600).clip(-20 / df - 3, 20 / df + 3)
+    assert ("(gaussian)" in gs.scan(x, y).title) == is_plain
+    assert "(robust_gaussian)" in gs.scan(x, y, structure=False).title
+
+
+def test_the_mices_weights_get_the_usual_mixed_model():
+    mice, options = relatives.mice(), {"covariates": "sex"}
+    usual = gs.scan(mice, "weight", statistic="lrt", structure=True, **options).table
+    ours = gs.scan(mice, "weight", **options).table
+    assert np.corrcoef(ours["p_value"].log(), usual["p_value"].log())[0, 1] > 0.999

@@ -70,6 +70,8 @@ class Noise(NamedTuple):
     #: If the rows' variances differ, what multiplies each one's weight.
     precisions: Floats | None = None
     notes: tuple[str, ...] = ()
+    #: Whether the plain family would do almost as well. Among relatives it is then kept.
+    is_slight: bool = False
 
 
 class Models(Protocol):

@@ -116,7 +116,7 @@ def test_variables(
     firsts = _first_effects(problem.candidates.columns)
     df, tests = np.zeros(len(firsts), np.int64), Tests(*np.zeros((2, len(firsts))))
     fitted, null, notes, pilot = 0, problem.null, tuple[str, ...](), WorkingSet(problem)
-    problem = with_noise_model(pilot, statistic)
+    problem = with_noise_model(pilot, statistic, structure)
     for part, (effects, _, beside_major) in safeguarded_parts(problem, statistic, structure):
         is_exact = _work(part, len(firsts)) <= FEW_VARIABLES if exact is None else exact
         places = effects[firsts]

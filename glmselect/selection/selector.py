@@ -44,7 +44,7 @@ class Selector:
     @classmethod
     def of(cls, problem: Problem, statistic: Statistic, structure: Structure) -> "Selector":
         plain = WorkingSet(problem)
-        problem = safeguarded(with_noise_model(plain, statistic), statistic, structure)
+        problem = safeguarded(with_noise_model(plain, statistic, structure), statistic, structure)
         if problem.null.regression is not plain.regression:
             return cls(problem, statistic)
         plain.problem = problem  # its fits and passes still hold

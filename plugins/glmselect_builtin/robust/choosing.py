@@ -13,10 +13,7 @@ from glmselect_builtin.families import Gaussian, Poisson
 from glmselect_builtin.penalties import bonferroni
 from glmselect_builtin.robust.counts import RobustPoisson
 from glmselect_builtin.robust.pilot import Step, pilot
-from glmselect_builtin.robust.plain import (
-    is_normal,
-    is_poisson,
-)
+from glmselect_builtin.robust.plain import is_nearly_normal, is_normal, is_poisson
 from glmselect_builtin.robust.ranks import normal_scores_of
 from glmselect_builtin.robust.scaling import WILD_ROWS, of_measurements, rounded
 from glmselect_builtin.robust.selective import is_selective
@@ -26,6 +23,8 @@ from glmselect_builtin.statistics import family_of
 
 #: A term that moves fewer rows than this may only be hiding their noise.
 FEW_ROWS = 10
+#: Among many candidates, this is enough to hold all those that lead.
+CHECKED_COLUMNS = 1000
 #: How many terms are sought by ranks, where the pilot finds none.
 MOST_MASKED = 3
 #: Where a twentieth of the counts are this large, a density can stand for their chances. They stay
@@ -57,7 +56,9 @@ def noise_of(models: Models) -> Noise:
     designs[0] = _with_masked_effects(models, designs[0])
     if not family.quadratic:
         return _of_counts(models, designs) if may_have_tails else Noise(family)
-    return of_measurements(models, designs, may_have_tails).noise
+    noise = of_measurements(models, designs, may_have_tails).noise
+    is_slight = plain and is_nearly_normal(data, eta, models.some_columns(CHECKED_COLUMNS))
+    return noise._replace(is_slight=is_slight and noise.precisions is None)
 
 
 def _beyond_chance(models: Models) -> list[Step]:

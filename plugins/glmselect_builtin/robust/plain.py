@@ -12,11 +12,22 @@ from glmselect_builtin.families import Poisson
 EVIDENCE = 9.0
 #: A departure that takes more rows than this to show is too slight to change a test.
 ENOUGH_ROWS = 2000
+#: At this skewness, or this excess kurtosis, least squares loses up to a tenth of the information.
+SLIGHT_SKEW, SLIGHT_TAILS = 0.4, 1.9
 
 
 def is_clear(evidence: float, rows: int, observations: int) -> bool:
     """Whether a chi-square from so many rows counts, when only some of them are independent."""
     return evidence * min(observations, ENOUGH_ROWS, rows) / rows >= EVIDENCE
+
+
+def is_nearly_normal(data: Regression, eta: Floats, columns: Floats) -> bool:
+    """Whether least squares loses little, and none of these columns rests on few rows."""
+    residuals = (data.y - eta) * np.sqrt(data.weights)
+    z, squares = residuals / residuals.std(), np.square(columns)
+    rows = np.square(squares.sum(axis=1)) / (np.square(squares).sum(axis=1) + 1e-300)  # Kish's
+    is_mild = abs(np.mean(z**3)) < SLIGHT_SKEW and np.mean(z**4) - 3 < SLIGHT_TAILS
+    return bool(is_mild and rows[rows > 0].min(initial=np.inf) > 2 * np.square(z).max())
 
 
 def is_normal(data: Regression, eta: Floats, observations: int) -> bool:
