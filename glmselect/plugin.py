@@ -1,14 +1,23 @@
 """Everything that a plugin needs from the host. The built-ins import nothing else."""
 
 from glmselect.arrays import Flags, Floats, Ints
+from glmselect.contracts.approximation import (
+    Approximation,
+    Factor,
+    append_term,
+    criterion_of_factor,
+    criterion_of_model,
+    drop_first_column,
+    first_above,
+)
 from glmselect.contracts.component import Component, option
 from glmselect.contracts.family import Family
 from glmselect.contracts.hookspecs import hookimpl
 from glmselect.contracts.inference import Estimates, Evidence, Inference, Pilot
 from glmselect.contracts.parametric import Parameter, ParametricFamily
-from glmselect.contracts.penalty import Null, Penalty, Size, Space, TermPenalty
+from glmselect.contracts.penalty import Null, Penalty, Prior, Size, Space, TermPenalty
 from glmselect.contracts.reader import Reader
-from glmselect.contracts.search import TIE, Objective, Search, Weighted
+from glmselect.contracts.search import TIE, Objective, Sampler, Search, Weighted
 from glmselect.contracts.shrinkage import Shrinkage
 from glmselect.contracts.statistic import Fits, Measure, Models, Noise, Statistic
 from glmselect.data.dataset import Dataset, of_columns
@@ -22,7 +31,7 @@ from glmselect.genetics.genetic_map import GeneticMap, is_x, recombination
 from glmselect.genetics.genotypes import MANY_SNPS, Genotypes
 from glmselect.numerics.coordinates import descend
 from glmselect.numerics.irls import Design, Regression
-from glmselect.numerics.jit import kernel
+from glmselect.numerics.jit import kernel, small_kernel
 from glmselect.numerics.likelihood import Expansion, RowTerms
 from glmselect.numerics.linear import whiten
 from glmselect.numerics.nuisance import Derivatives
@@ -34,6 +43,7 @@ __all__ = [
     "MANY_SNPS",
     "MISSING",
     "TIE",
+    "Approximation", "Factor", "Prior", "Sampler", "append_term", "criterion_of_factor", "criterion_of_model", "drop_first_column", "first_above", "small_kernel",
     "Candidate",
     "Component",
     "Cross",

@@ -10,7 +10,7 @@ Coding = Literal["linear", "factor", "additive", "dominance"]
 
 @dataclass(frozen=True)
 class Effect:
-    """One way in which a variable enters a model. An F2 marker has two."""
+    """One way in which a variable enters a model. An F2 marker has two, unless it is whole."""
 
     variable: str
     coding: Coding = "linear"
@@ -18,19 +18,28 @@ class Effect:
     levels: tuple[str, ...] = ()
     #: What is subtracted from each column before it is multiplied.
     centres: tuple[float, ...] = field(default=(), compare=False, repr=False)
+    #: For a locus between markers, how many cM it lies beyond `variable`, which is the nearest.
+    offset: float = 0.0
+    #: A whole locus's columns after the additive one: "dom", or on X "male" and "reciprocal".
+    parts: tuple[str, ...] = ()
 
     @property
     def width(self) -> int:
-        return len(self.levels) - 1 if self.coding == "factor" else 1
+        return len(self.levels) - 1 if self.coding == "factor" else 1 + len(self.parts)
 
     @property
     def column_names(self) -> list[str]:
         if self.coding == "factor":
             return [f"{self.variable}[{level}]" for level in self.levels[1:]]
-        return [str(self)]
+        return [str(self), *(f"{self}[{part}]" for part in self.parts)]
 
     def __str__(self) -> str:
-        return f"{self.variable}[dom]" if self.coding == "dominance" else self.variable
+        name = locus_name(self.variable, self.offset)
+        return f"{name}[dom]" if self.coding == "dominance" else name
+
+
+def locus_name(marker: str, offset: float) -> str:
+    return f"{marker}{offset:+g}cM" if offset else marker
 
 
 @dataclass(frozen=True)

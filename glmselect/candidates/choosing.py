@@ -1,6 +1,7 @@
 """From the names that a user gives to the candidates and the covariates."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from math import inf
 from numbers import Real
 from typing import Any
@@ -14,6 +15,8 @@ from glmselect.candidates.space import Candidates
 from glmselect.data import values
 from glmselect.data.dataset import Dataset
 from glmselect.errors import InputError, listing, refuse_unknown
+from glmselect.genetics.cross import Cross
+from glmselect.genetics.loci import Loci
 from glmselect.job import Job
 from glmselect.numerics.linear import whiten
 from glmselect.terms import Effect
@@ -47,30 +50,39 @@ def choose_candidates(
     priors: Mapping[str, float] | None,
     competing: bool,
     counts: Floats | None,
+    step: float | None = None,
 ) -> tuple[Candidates, list[str]]:
     """The candidates, and notes on them. `partners` are covariates that may pair with them.
 
     Unless terms are `competing` to be findings, a gap needs no more than the mean, and a pair
-    need not beat a square.
+    need not beat a square. With a `step`, a cross offers whole loci that are at most so far apart,
+    and priors go by place.
     """
     in_panel, effects, notes = choose_effects(data, wanted, taken, categorical)
     if not len(in_panel) and not effects:
         raise InputError("There are no candidates: every column is excluded or has another role.")
     more_columns, more_effects = effects_of(data, partners, categorical)
-    columns = Columns(data, np.concatenate([in_panel, more_columns]), [*effects, *more_effects])
-    sizes = [len(in_panel), len(more_columns), len(effects), len(more_effects)]
+    names, widths = data.names if priors is not None else [], np.ones(len(in_panel), np.int64)
+    if step is not None and isinstance(data.panel, Cross) and len(in_panel):
+        cross, loci = data.panel, Loci.of(data.panel, step)
+        in_panel, widths = loci.among([cross.names[m] for m in np.unique(cross.owner[in_panel]).tolist()])
+        data = replace(data, panel=loci)
+        more_columns = effects_of(data, partners, categorical)[0]
+    sizes = [len(widths), len(more_columns), len(effects), len(more_effects)]
+    widths = np.append(widths, np.ones(len(more_columns), np.int64))
+    columns = Columns(data, np.append(in_panel, more_columns), [*effects, *more_effects], widths)
     is_partner = np.repeat([False, True, False, True], sizes)
     columns.summarise(job)
     if counts is not None:
         columns.centres = columns.everything() @ counts / counts.sum()
-    weights = None if priors is None else _prior_weights(data, columns, priors)
+    weights = None if priors is None else _prior_weights(names, columns, priors)
     if (share := columns.filled_share.mean()) > 0:
         how = "with their means" if not competing else "from correlated columns, or else with means"
         how = columns.panel.filling or how
         notes.append(f"{share:.1%} of candidate values are missing, and were filled {how}.")
         if competing:
             columns.fill_gaps()
-    candidates = Candidates(columns, is_partner, interactions, weights, squares=competing)
+    candidates = Candidates(columns, is_partner, interactions, weights, competing, competing and step is not None)
     return candidates, [*notes, *candidates.notes()]
 
 
@@ -116,11 +128,11 @@ def _reason_to_leave(column: pl.Series, categorical: Collection[str], data: Data
     return ""
 
 
-def _prior_weights(data: Dataset, columns: Columns, priors: Mapping[str, float]) -> Floats:
+def _prior_weights(known: list[str], columns: Columns, priors: Mapping[str, float]) -> Floats:
     if not hasattr(priors, "items"):
         raise InputError("`priors` takes a mapping from names to weights, as in {'rs12': 20}.")
     given = dict(priors.items())
-    refuse_unknown("column", given, data.names)
+    refuse_unknown("column", given, known)
     for name, weight in given.items():
         if not (isinstance(weight, Real) and 0 < float(weight) < inf):
             raise InputError(
@@ -132,11 +144,11 @@ def _prior_weights(data: Dataset, columns: Columns, priors: Mapping[str, float])
 
 
 def choose_covariates(
-    data: Dataset, names: list[str], categorical: list[str], tested: Ints
+    data: Dataset, names: list[str], categorical: list[str], tested: Columns
 ) -> tuple[Columns, list[str]]:
-    """The covariates, with any grouping that the `tested` columns of the panel need; and notes."""
+    """The covariates, with any grouping that the `tested` columns need; and notes."""
     covariates, notes = Columns.of(data, names, categorical), []
-    for stratum in data.panel.strata(tested) if data.panel else ():
+    for stratum in tested.panel.strata(tested.panel_columns):
         if stratum.n_unique() == 1:
             continue
         in_panel, effects = effects_of(data, names, categorical)

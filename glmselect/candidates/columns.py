@@ -1,6 +1,7 @@
 """The numeric columns of a chosen set of effects, and their products."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import compress
 from typing import TypeVar
@@ -25,10 +26,17 @@ T = TypeVar("T")
 class Columns:
     """Some columns of a data set's panel, followed by some effects from its table.
 
-    Effects are numbered in that order, and so are their columns: a factor has several.
+    Effects are numbered in that order, and so are their columns: a factor has several. So may a
+    whole locus, if `panel_widths` says how many columns each of the panel's effects takes.
     """
 
-    def __init__(self, data: Dataset, panel_columns: Ints, effects: Sequence[Effect]) -> None:
+    def __init__(
+        self,
+        data: Dataset,
+        panel_columns: Ints,
+        effects: Sequence[Effect],
+        panel_widths: Ints | None = None,
+    ) -> None:
         self.panel = data.panel or Matrix(np.empty((data.n_rows, 0)))
         self.panel_columns, self._effects = panel_columns, effects
         self.n_rows, self._split = data.n_rows, len(panel_columns)
@@ -47,8 +55,10 @@ class Columns:
             encoded = [encode(data[effect.variable], effect) for effect in effects]
             self._sources.append(ArraySource(np.vstack([np.empty((0, self.n_rows)), *encoded]).T))
         self._fillers: list[Filler] = []
-        self.widths = np.ones(self._split + len(effects), np.int64)
-        self.widths[self._split :] = [effect.width for effect in effects]
+        if panel_widths is None:
+            panel_widths = np.ones(self._split, np.int64)
+        self.panel_effects = len(panel_widths)
+        self.widths = np.append(panel_widths, np.array([e.width for e in effects], np.int64))
         self.starts = np.cumsum(self.widths) - self.widths
 
     @classmethod
@@ -57,8 +67,10 @@ class Columns:
         return cls(data, *effects_of(data, names, categorical))
 
     def part(self, data: Dataset, effects: Flags) -> "Columns":
-        tabular = list(compress(self._effects, effects[self._split :]))
-        return Columns(data, self.panel_columns[effects[: self._split]], tabular)
+        tabular = list(compress(self._effects, effects[self.panel_effects :]))
+        in_panel = self.panel_columns[effects[self.owners[: self._split]]]
+        widths = self.widths[: self.panel_effects][effects[: self.panel_effects]]
+        return Columns(replace(data, panel=data.panel and self.panel), in_panel, tabular, widths)
 
     def __len__(self) -> int:
         return len(self.widths)
@@ -86,7 +98,8 @@ class Columns:
     @cached_property
     def variables(self) -> Ints:
         """A number for each effect's variable: its place in the panel, or negative if none."""
-        return np.concatenate([self.panel.owner[self.panel_columns], self._others])
+        firsts = self.panel_columns[self.starts[: self.panel_effects]]
+        return np.concatenate([self.panel.owner[firsts], self._others])
 
     @cached_property
     def owners(self) -> Ints:
@@ -94,15 +107,16 @@ class Columns:
         return np.repeat(np.arange(len(self)), self.widths)
 
     def bare_effect(self, number: int) -> Effect:
-        if number < self._split:
-            return self.panel.effect(int(self.panel_columns[number]))
-        return self._effects[number - self._split]
+        if number < self.panel_effects:
+            first = self.panel_columns.item(self.starts.item(number))
+            return self.panel.effect(first, self.widths.item(number))
+        return self._effects[number - self.panel_effects]
 
     def effect(self, number: int) -> Effect:
         if number not in self._described:
             start, bare = self.starts.item(number), self.bare_effect(number)
             centres = tuple(self.centres[start : start + bare.width].tolist())
-            self._described[number] = Effect(bare.variable, bare.coding, bare.levels, centres)
+            self._described[number] = replace(bare, centres=centres)
         return self._described[number]
 
     def effect_names(self) -> list[str]:
@@ -112,13 +126,14 @@ class Columns:
         tabular = [name for effect in self._effects for name in effect.column_names]
         if len(self.panel.owner) == len(self.panel.names):  # a column for each variable
             return [*self.variable_names(np.arange(self._split)), *tabular]
-        return [*self.effect_names()[: self._split], *tabular]
+        in_panel = map(self.bare_effect, range(self.panel_effects))
+        return [*(name for effect in in_panel for name in effect.column_names), *tabular]
 
     def variable_names(self, effects: Ints) -> list[str]:
-        names, tabular = self.panel.names, self._effects
-        return [
-            names[v] if v >= 0 else tabular[~v].variable for v in self.variables[effects].tolist()
-        ]
+        """A pseudomarker goes by the name of the nearest marker."""
+        names, tabular, variables = self.panel.names, self._effects, self.variables[effects]
+        variables[variables >= 0] = self.panel.nearest[variables[variables >= 0]]
+        return [names[v] if v >= 0 else tabular[~v].variable for v in variables.tolist()]
 
     def fill_gaps(self) -> None:
         """From now on `centred` fills gaps from correlated columns. Passes still use means."""
@@ -234,6 +249,15 @@ class Columns:
         """One pass over every column: see `ColumnSource.multiplier`."""
         parts = list(self.each_product(vectors, weights, job, lambda *part: part))
         return np.hstack([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+
+    def products_of_run(self, vector: Floats, run: slice) -> Floats:
+        """The same for one vector, and a run of the panel's columns."""
+        source = self._sources[0]
+        blocks = (b for b in source.blocks() if b[-1] >= run.start and b[0] < run.stop)
+        multiply, products = source.multiplier(vector[None], None), np.empty(source.n_columns)
+        for block in blocks:
+            products[block] = multiply(block)[0][0]
+        return products[run]
 
     def each_product(
         self,

@@ -30,7 +30,7 @@ class Shapes(NamedTuple):
 def shapes_of(columns: Columns, effects: Ints) -> Shapes:
     curved, counts = np.zeros((2, len(columns)), bool)
     if columns.panel.centred:  # a cross has its own dominance effects
-        effects = effects[effects >= len(columns.panel_columns)]
+        effects = effects[effects >= columns.panel_effects]
     effects = effects[columns.widths[effects] == 1]
     for span in spans(len(effects), columns.n_rows, CACHE, least=16):
         values = columns.raw(columns.starts[effects[span]])

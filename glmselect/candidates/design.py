@@ -9,6 +9,8 @@ from glmselect.arrays import Floats
 from glmselect.candidates.columns import Columns
 from glmselect.data.dataset import Dataset
 from glmselect.errors import InputError
+from glmselect.genetics.cross import Cross
+from glmselect.genetics.loci import Loci
 from glmselect.terms import Effect, Term
 
 
@@ -89,6 +91,10 @@ class TermDesign:
             strata = panel.strata(np.arange(len(panel.owner)))
             data = data.with_traits(**{s.name: s for s in strata if s.name not in data.traits})
         data.require(effect.variable for effect in effects)
+        if isinstance(panel, Cross) and any(effect.offset or effect.parts for effect in effects):
+            loci = [e for e in effects if e.coding == "additive" and data.in_panel(e.variable)]
+            panel = Loci.for_effects(panel, loci)
+            data = replace(data, panel=panel)
         located, tabular = {}, []
         for effect in effects:
             if panel and data.in_panel(effect.variable) and effect.coding != "factor":
@@ -100,11 +106,16 @@ class TermDesign:
                     f"The model needs {effect.variable!r} as a marker, but the new data has it as "
                     "a plain column. Read it from the same kind of file as the training data."
                 )
-        columns = Columns(data, np.array([at[0] for at in located.values()], np.int64), tabular)
+        widths = np.array([effect.width for effect in located], np.int64)
+        own = [at[0] + part for effect, at in located.items() for part in range(effect.width)]
+        columns = Columns(data, np.array(own, np.int64), tabular, widths)
         columns.summary  # noqa: B018 (it refuses infinities)
-        centres = [at[2] for at in located.values()] + [c for e in tabular for c in e.centres]
+        centres = [at[2] for effect, at in located.items() for _ in range(effect.width)]
+        centres += [centre for effect in tabular for centre in effect.centres]
         columns.centres = np.array(centres)
         order = {effect: place for place, effect in enumerate([*located, *tabular])}
         signs = np.ones(len(centres))
-        signs[: len(located)] = [at[1] for at in located.values()]
+        signs[: len(own)] = [
+            1.0 if part == "dom" else at[1] for e, at in located.items() for part in ("", *e.parts)
+        ]
         return columns, order, signs

@@ -7,14 +7,22 @@ from glmselect.arrays import Ints
 from glmselect.candidates.space import Candidates
 
 
+def effects_in_map_order(candidates: Candidates, terms: Ints) -> Ints:
+    """Each term's two effects, with markers first. A main effect's second is -1."""
+    effects, genetic_map = np.array(candidates.split(terms)).T, candidates.columns.panel.map
+    ranks = effects.astype(float)
+    if genetic_map is not None:
+        markers = candidates.columns.variables[effects]
+        last = len(genetic_map.ranks)
+        ranks = np.where(markers < 0, last + ranks, genetic_map.ranks[markers.clip(0)])
+    ranks[effects < 0] = np.inf
+    return np.where(ranks[:, :1] > ranks[:, 1:], effects[:, ::-1], effects)
+
+
 def markers_of(candidates: Candidates, terms: Ints) -> Ints:
-    """Each term's first and second marker in map order, with -1 where it has none."""
-    genetic_map = candidates.columns.panel.map
-    assert genetic_map is not None
-    effects = np.array(candidates.split(terms)).T
-    markers = np.where(effects < 0, -1, np.maximum(candidates.columns.variables[effects], -1))
-    ranks = np.where(markers < 0, len(genetic_map.ranks), genetic_map.ranks[markers])
-    return np.where(ranks[:, :1] > ranks[:, 1:], markers[:, ::-1], markers)
+    """Each term's first and second place on the map, in its order, with -1 where it has none."""
+    effects = effects_in_map_order(candidates, terms)
+    return np.where(effects < 0, -1, np.maximum(candidates.columns.variables[effects], -1))
 
 
 def map_columns(candidates: Candidates, terms: Ints, pairs: bool) -> dict[str, pl.Series]:
@@ -29,4 +37,7 @@ def map_columns(candidates: Candidates, terms: Ints, pairs: bool) -> dict[str, p
             absent, None
         )
         columns["position" + suffix] = pl.Series(genetic_map.positions[markers]).set(absent, None)
+        if genetic_map.megabases is not None:
+            megabases = pl.Series(genetic_map.megabases[markers], nan_to_null=True)
+            columns["mb" + suffix] = megabases.set(absent, None)
     return columns

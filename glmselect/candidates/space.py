@@ -13,6 +13,8 @@ from glmselect.errors import InputError, counted, listing
 from glmselect.terms import Candidate, Place, Term
 
 PAIR_ROWS_PER_SECOND = 3e10
+#: Maps are inexact, so a marker that shares its place counts for this much of the mean length.
+LEAST_LENGTH = 0.1
 
 
 class Candidates:
@@ -30,7 +32,9 @@ class Candidates:
         interactions: bool,
         priors: Floats | None = None,
         squares: bool = False,
+        by_place: bool = False,
     ) -> None:
+        """With `by_place`, an effect's prior also grows with its copies and its length of map."""
         self.columns, self.interactions, self.count = columns, interactions, len(columns)
         self._covariate = covariate
         spread = np.add.reduceat(columns.summary.spread, columns.starts)
@@ -50,8 +54,23 @@ class Candidates:
             self._redundant = np.sort(self.pair(*redundant_pairs(columns, shapes, self.mains)))
         #: The log of each effect's prior weight, over the candidates' mean. None if all are alike.
         self.log_priors: Floats | None = None
+        self.has_priors = priors is not None
+        if by_place:
+            priors = self._by_place(priors)
         if priors is not None and len(self.mains):
             self.log_priors = np.where(covariate, 0.0, np.log(priors / priors[self.mains].mean()))
+
+    def _by_place(self, priors: Floats | None) -> Floats | None:
+        lengths, variables = self.columns.panel.lengths, self.columns.variables
+        if lengths is None and not self.ties:
+            return priors
+        weights = np.ones(self.count) if priors is None else priors.copy()
+        if lengths is not None and lengths.any():
+            shares = lengths / lengths.mean() + LEAST_LENGTH
+            weights[variables >= 0] *= shares[variables[variables >= 0]] / shares.mean()
+        for first, copies in self.ties.items():
+            weights[first] += weights[copies].sum()
+        return weights
 
     @cached_property
     def originals(self) -> dict[int, int]:
@@ -66,6 +85,14 @@ class Candidates:
             variables = self.columns.variables[self.mains]
             pairs += count * (count - 1) // 2 - int(np.sum(variables[1:] == variables[:-1]))
         return pairs + int(self.squared.sum()) - len(self._redundant)
+
+    def count_pairs_by_kind(self, mains: int) -> tuple[int, int, int]:
+        """About how many pairs lack none, one and both of their main effects, beside so many."""
+        others, partners = max(len(self.mains) - mains, 0), len(self.partners)
+        alone = partners + self.squared.sum() / max(len(self.mains), 1)
+        none = round(mains * alone) + self.interactions * mains * (mains - 1) // 2
+        one = round(others * alone) + self.interactions * mains * others
+        return none, one, max(self.n_pairs - none - one, 0)
 
     def pair(self, first: Ints, second: Ints) -> Ints:
         return self.count * (np.minimum(first, second) + 1) + np.maximum(first, second)
@@ -114,10 +141,12 @@ class Candidates:
         needed = dict.fromkeys(effects if len(effects) == 2 else ())
         return tuple(effect for effect in needed if not self._covariate[effect])
 
-    def missing_parents(self, terms: Ints, present: tuple[int, ...]) -> Ints:
+    def missing_parents(self, terms: Ints, present: tuple[int, ...] | Ints) -> Ints:
         """For each term, the two parents that a model lacks, with -1 in place of the others."""
         effects = np.array(self.split(terms))
-        lacking = (effects[0] >= 0) & ~self._covariate[effects] & ~np.isin(effects, present)
+        absent, present = ~self._covariate, np.asarray(present, np.int64)
+        absent[present[present < self.count]] = False
+        lacking = (effects[0] >= 0) & absent[effects]
         lacking[1] &= effects[0] != effects[1]
         return np.where(lacking, effects, -1)
 
@@ -132,6 +161,10 @@ class Candidates:
             return np.zeros(len(terms))
         first, second = self.split(terms)
         return np.where(first < 0, 0.0, self.log_priors[first]) + self.log_priors[second]
+
+    def log_prior_of(self, term: int) -> float:
+        priors = self.log_priors
+        return 0.0 if priors is None else sum(map(priors.item, self.effects(term)))
 
     def describe(self, terms: Ints) -> list[Candidate]:
         """These terms as a penalty sees them."""

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from glmselect.arrays import Floats
-from glmselect.contracts.component import Component
+from glmselect.arrays import Floats, Ints
+from glmselect.contracts.component import Component, option
 from glmselect.terms import Candidate
 
 
@@ -73,3 +73,30 @@ class TermPenalty(Penalty):
         if terms:
             terms[-1] = terms[-1]._replace(columns=size.columns - len(terms) + 1)
         return self.cost_of(terms, space)
+
+
+@dataclass(frozen=True)
+class Prior(Penalty):
+    """A penalty that is a Bayesian model: `cost` is minus twice the log of a model's prior odds.
+
+    The host then offers each locus of a cross whole, between the markers too, and spreads the prior
+    evenly along the map. A variable's exact copies add to its prior.
+    """
+
+    step: float = option(
+        5.0, "The widest gap between a cross's loci, in cM; 0 for markers alone", above=-1e-300
+    )
+
+    def evidence(self, statistic: Floats, columns: Ints, space: Space) -> Floats:
+        """Twice the log Bayes factor of models with so many columns. It rises with the statistic.
+
+        The criterion is the cost minus this. The arrays may have any shapes that broadcast.
+        """
+        return statistic
+
+    def pair_costs(self, counts: tuple[int, int, int]) -> tuple[float, float, float]:
+        """What a pair costs beyond `cost`, if the model lacks 0, 1 or 2 of its main effects.
+
+        `counts` says how many candidate pairs there are of each of those kinds.
+        """
+        return 0.0, 0.0, 0.0

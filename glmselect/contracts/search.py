@@ -8,7 +8,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
-from glmselect.contracts.component import Component
+from glmselect.contracts.approximation import Approximation
+from glmselect.contracts.component import Component, option
 from glmselect.contracts.penalty import Space
 from glmselect.terms import Model, Term
 
@@ -73,6 +74,15 @@ class Objective(Protocol):
     def best_swap(self, model: Model) -> Model | None:
         """The best model with one term replaced, if it is better than this one."""
 
+    def approximation(self, model: Model) -> Approximation:
+        """The criterion around a model, among the likelier terms, for use in compiled code."""
+
+    def progress(self, stage: str, done: int) -> None:
+        """Report work that needs no fits. The user can cancel here."""
+
+    def remark(self, note: str) -> None:
+        """Add a sentence to the result's notes."""
+
 
 @dataclass(frozen=True)
 class Search(Component, ABC):
@@ -85,5 +95,19 @@ class Search(Component, ABC):
         """Yield each model that the search moves to.
 
         If any are `Weighted`, those weights give the probabilities, and a repeated model's add up.
-        Otherwise each model that was fitted is weighed by exp(-criterion / 2).
+        Otherwise the default sampler weighs the models around the answer, when that is wanted.
+        """
+
+
+@dataclass(frozen=True)
+class Sampler(Search):
+    """A search whose answer is not the best model, but a term for each probable signal."""
+
+    threshold: float = option(0.5, "How probable a signal must be, to be reported", above=0, below=1)
+
+    @abstractmethod
+    def weigh(self, objective: Objective, best: Model) -> Iterator[Weighted]:
+        """Yield models with weights in proportion to exp(-criterion / 2), or a sample of them.
+
+        This is asked once `explore` has found the best model, unless it gave weights itself.
         """

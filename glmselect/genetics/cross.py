@@ -16,7 +16,7 @@ from glmselect.genetics.hmm import Chain
 from glmselect.genetics.panel import Panel
 from glmselect.sources.base import ColumnSource
 from glmselect.sources.dense import ArraySource
-from glmselect.terms import Effect
+from glmselect.terms import Effect, locus_name
 
 DESIGNS = {
     "bc": "backcross",
@@ -48,6 +48,8 @@ class Cross(Panel):
     male: Flags | None = None
     #: Whether each F2 individual descends from the reciprocal cross.
     reciprocal: Flags | None = None
+    #: The groups in which a marker on X has a further column, for an effect of its own there.
+    x_parts: tuple[str, ...] = ()
 
     centred = True
     holds_calls = True
@@ -73,11 +75,40 @@ class Cross(Panel):
         """The value of each genotype in each of a marker's columns."""
         return THREE_STATES if self.design == "f2" and not self.map.on_x[marker] else TWO_STATES
 
-    def _dose(self, marker: int) -> Floats | float:
-        """An F2 male's X is AY or BY, twice the step from a female's one genotype to her other."""
-        if self.design == "f2" and self.map.on_x[marker] and self.male is not None:
-            return 1.0 + self.male
-        return 1.0
+    def parts(self, marker: int) -> tuple[str, ...]:
+        """A name for each of a marker's columns. The additive one comes first, and has none."""
+        if self.map.on_x[marker]:
+            return "", *self.x_parts
+        return ("", "dom") if self.design == "f2" else ("",)
+
+    def _coding(self, column: int) -> tuple[Floats, Floats | float]:
+        """The column's value for each genotype, and what multiplies that in each individual."""
+        marker = self.owner.item(column)
+        part = self.parts(marker)[column - np.searchsorted(self.owner, marker)]
+        scores = self._scores(marker)[int(part == "dom")]
+        if not self.map.on_x[marker]:
+            return scores, 1.0
+        # An F2 male's X is AY or BY, twice the step from a female's one genotype to her other.
+        dose = 1.0 + self._x_members["male"] * (self.design == "f2")
+        return scores, dose * self._x_members[part] if part else dose
+
+    @cached_property
+    def _x_members(self) -> dict[str, Flags]:
+        """The groups whose X chromosomes differ from those of the first cross's females."""
+        nobody = np.zeros(self.n_rows, bool)
+        male = nobody if self.male is None else self.male
+        has_directions = self.reciprocal is not None and self.design == "f2"
+        reciprocal = self.reciprocal if has_directions else None
+        return {"male": male, "reciprocal": nobody if reciprocal is None else reciprocal & ~male}
+
+    @property
+    def x_groups(self) -> tuple[str, ...]:
+        """The `x_parts` with which every group has its own effect, as in R/qtl's test."""
+        if self.design not in ("bc", "f2"):
+            return ()
+        members = self._x_members
+        present = [name for name, inside in members.items() if inside.any()]
+        return tuple(present[1:] if (members["male"] | members["reciprocal"]).all() else present)
 
     @cached_property
     def _uncertain(self) -> Flags:
@@ -85,7 +116,7 @@ class Cross(Panel):
 
     @cached_property
     def owner(self) -> Ints:
-        widths = np.where(self.map.on_x | (self.design != "f2"), 1, 2)
+        widths = np.where(self.map.on_x, 1 + len(self.x_parts), 1 + (self.design == "f2"))
         return np.repeat(np.arange(len(self.names)), widths)
 
     @cached_property
@@ -94,11 +125,12 @@ class Cross(Panel):
         values = np.empty((len(self.owner), self.n_rows))
         for chromosome, markers in self.map.groups.items():
             first, uncertain = np.searchsorted(self.owner, markers), self._uncertain[markers]
-            for offset, scores in enumerate(self._scores(markers[0])):
+            for offset in range(len(self.parts(markers[0]))):
+                scores, factors = self._coding(first[0] + offset)
                 coded = scores.take(self.calls[markers] >> 1, mode="clip")
                 if uncertain.any():
                     coded[uncertain] = self.probabilities(chromosome)[uncertain] @ scores
-                values[first + offset] = coded * self._dose(markers[0])
+                values[first + offset] = coded * factors
         return ArraySource(values.T)
 
     @property
@@ -111,16 +143,14 @@ class Cross(Panel):
         copies = np.where(self._uncertain, 0, self.calls >> 1).sum(axis=1)
         return copies / np.maximum((~self._uncertain).sum(axis=1) * np.bincount(self.owner), 1)
 
-    def _is_dominance(self, column: Any) -> Any:
-        return (column > 0) & (self.owner[column] == self.owner[column - 1])
-
-    def effect(self, column: int) -> Effect:
+    def effect(self, column: int, width: int = 1) -> Effect:
+        is_second = column > 0 and self.owner[column] == self.owner[column - 1]
         name = self.names[self.owner[column]]
-        coding: Any = "dominance" if self._is_dominance(column) else "additive"
-        return Effect(name, coding, self.genotypes)
+        return Effect(name, "dominance" if is_second else "additive", self.genotypes)
 
     def locate(self, effect: Effect) -> tuple[int, float, float]:
-        column = int(np.searchsorted(self.owner, self.index[effect.variable]))
+        name = locus_name(effect.variable, effect.offset)
+        column = int(np.searchsorted(self.owner, self.index[name]))
         theirs, ours = (["".join(sorted(g)) for g in gs] for gs in (effect.levels, self.genotypes))
         if theirs not in (ours, ours[::-1]):
             raise InputError(
@@ -134,10 +164,20 @@ class Cross(Panel):
 
     def linked(self, first: Ints, second: Ints) -> Flags:
         a, b = self.owner[first], self.owner[second]
-        gaps = np.asarray(self._uncertain.any(axis=1))
-        linked = gaps[a] & gaps[b] & (a != b)
-        linked[linked] = self.map.chromosomes[a[linked]] == self.map.chromosomes[b[linked]]
-        return linked
+        return (self._stretches[a] == self._stretches[b]) & (self._stretches[a] >= 0) & (a != b)
+
+    @cached_property
+    def _stretches(self) -> Ints:
+        """A number for each run of markers with gaps, and -1 for one that everyone is typed at.
+
+        Such a marker makes the genotypes on its two sides independent.
+        """
+        numbers = np.empty(len(self.names), np.int64)
+        for markers in self.map.groups.values():
+            has_gaps = self._uncertain[markers].any(axis=1)
+            runs = self.map.ranks[markers[0]] + np.cumsum(~has_gaps)
+            numbers[markers] = np.where(has_gaps, runs, -1)
+        return numbers
 
     def covariance(self, first: Ints, second: Ints) -> Floats:
         rank = np.empty(len(self.names), np.int64)
@@ -146,18 +186,17 @@ class Cross(Panel):
         swap = rank[self.owner[first]] > rank[self.owner[second]]
         first, second = np.where(swap, second, first), np.where(swap, first, second)
         result = np.empty((len(first), self.n_rows))
-        for column in np.unique(second):
+        codings = {column: self._coding(column) for column in np.union1d(first, second).tolist()}
+        for column in np.unique(second).tolist():
             here = second == column
             earlier, last = self.owner[first[here]], self.owner[column]
-            scores = self._scores(last)
-            covariance = self._chain(self.map.chromosomes[last]).covariance(
-                rank[earlier],
-                scores[self._is_dominance(first[here]).astype(int)],
-                rank[last],
-                scores[int(self._is_dominance(column))],
-            )
+            scores, factors = codings[column]
+            their_scores, their_factors = zip(*(codings[each] for each in first[here].tolist()))
+            chain = self._chain(self.map.chromosomes[last])
+            covariance = chain.covariance(rank[earlier], np.array(their_scores), rank[last], scores)
             both_filled = self._uncertain[earlier] & self._uncertain[last]
-            result[here] = covariance * both_filled * self._dose(last) ** 2
+            factors = factors * np.reshape(their_factors, (len(earlier), -1))
+            result[here] = covariance * both_filled * factors
         return result
 
     def filled_by_row(self, columns: Ints) -> Ints:
@@ -175,10 +214,8 @@ class Cross(Panel):
         if self.design not in ("bc", "f2") or not self.map.on_x[self.owner[columns]].any():
             return []
         groups = np.full(self.n_rows, "female", dtype=object)
-        if self.reciprocal is not None and self.design == "f2":
-            groups[self.reciprocal] = "female, reciprocal cross"
-        if self.male is not None:
-            groups[self.male] = "male"
+        groups[self._x_members["reciprocal"]] = "female, reciprocal cross"
+        groups[self._x_members["male"]] = "male"
         return [pl.Series(X_GROUP, groups.tolist())]
 
     def subset(self, rows: Ints | None = None, variables: Ints | None = None) -> "Cross":

@@ -26,6 +26,8 @@ class GeneticMap:
     chromosomes: NDArray[np.str_]
     positions: Floats
     unit: Literal["cM", "bp"] = "cM"
+    #: Each marker's place on a physical map, if there is one beside a map in cM. It may be NaN.
+    megabases: Floats | None = None
 
     @classmethod
     def of(
@@ -76,8 +78,14 @@ class GeneticMap:
         known = (*X_NAMES, *Y_NAMES, *PLINK_NUMBERS)
         return np.array([name.upper() in known for name in self._numbered[0]])[self.numbers]
 
+    def distances(self, some: Ints, others: Ints) -> Floats:
+        """From each of some markers to each of the others. Across chromosomes it is infinite."""
+        apart = np.abs(self.positions[some, None] - self.positions[others])
+        return np.where(self.numbers[some, None] == self.numbers[others], apart, np.inf)
+
     def subset(self, markers: NDArray[Any]) -> "GeneticMap":
-        return GeneticMap(self.chromosomes[markers], self.positions[markers], self.unit)
+        megabases = None if self.megabases is None else self.megabases[markers]
+        return GeneticMap(self.chromosomes[markers], self.positions[markers], self.unit, megabases)
 
 
 def recombination(distance: Floats, design: str) -> Floats:

@@ -48,7 +48,7 @@ class Genotypes(Panel):
             self.tabular,
         )
 
-    def effect(self, column: int) -> Effect:
+    def effect(self, column: int, width: int = 1) -> Effect:
         if self.alleles is None:
             return Effect(self.names[column])
         return Effect(self.names[column], "additive", self.alleles.row(column))

@@ -18,7 +18,7 @@ from glmselect.terms import Effect
 
 
 class Panel(ABC):
-    """Many variables of one kind. Each offers one or more columns, and each column is an effect."""
+    """Many variables of one kind. Each offers one or more columns."""
 
     names: Sequence[str]
     n_rows: int
@@ -33,6 +33,8 @@ class Panel(ABC):
     tabular: bool = False
     #: Whether the values are genotype calls, which a study may have made in chosen rows alone.
     holds_calls: bool = False
+    #: If the variables are a grid, the length of map that each one stands for.
+    lengths: Floats | None = None
 
     @property
     @abstractmethod
@@ -68,7 +70,12 @@ class Panel(ABC):
             raise InputError("Allele frequencies need genotypes that are coded from 0 to 2.")
         return means / 2
 
-    def effect(self, column: int) -> Effect:
+    @property
+    def nearest(self) -> Ints:
+        """For each variable, the nearest that was measured: itself, but for a pseudomarker."""
+        return np.arange(len(self.names))
+
+    def effect(self, column: int, width: int = 1) -> Effect:
         return Effect(self.names[column])
 
     def locate(self, effect: Effect) -> tuple[int, float, float]:

@@ -43,11 +43,13 @@ def pose(
     priors: Mapping[str, float] | None = None,
     competing: bool = True,
     by_counts: bool = True,
+    step: float | None = None,
     **question: Unpack[Question],
 ) -> Problem:
     """Check a question against the data, and build what every model of it shares.
 
-    Pass `by_counts=False` if rows will be shuffled or put in folds.
+    Pass `by_counts=False` if rows will be shuffled or put in folds. For `step`, see
+    `choose_candidates`.
     """
     if unexpected := sorted(question.keys() - Question.__annotations__.keys()):
         raise TypeError(f"unexpected keyword argument {unexpected[0]!r}")
@@ -89,10 +91,11 @@ def pose(
             priors=priors,
             competing=competing,
             counts=outcome.weights if outcome.counted else None,
+            step=step,
         )
-        tested, share = candidates.columns.panel_columns, candidates.columns.filled_share
+        tested, share = candidates.columns, candidates.columns.filled_share
         covariates, on_covariates = choose_covariates(outcome.data, names, categorical, tested)
-        has_untyped = candidates.columns.panel.holds_calls and len(tested) and share.any()
+        has_untyped = tested.panel.holds_calls and tested.panel_effects and share.any()
         null = NullModel.of(outcome, covariates.filled(), True, share if has_untyped else None)
     except RowError as error:
         raise error.among(outcome.rows.tolist()) from None

@@ -15,9 +15,17 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **options: Any) -> F:
     """Compile a function of arrays on first use, and keep the machine code for later runs."""
     try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(F, numba.njit(cache=True, **_OPTIONS, **options)(function))
     except RuntimeError:  # no folder is writable
-        return cast(F, numba.njit(**_OPTIONS)(function))
+        return cast(F, numba.njit(**_OPTIONS, **options)(function))
+
+
+def small_kernel(function: F) -> F:
+    """The same for a step that only kernels call, and that makes no arrays.
+
+    Counting the references to its arguments would take longer than its work.
+    """
+    return kernel(function, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)

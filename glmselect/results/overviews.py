@@ -44,7 +44,7 @@ def marginal_profile(objective: Objective) -> pl.DataFrame:
         "term": pl.Series([str(columns.bare_effect(e)) for e in mains.tolist()], dtype=pl.String),
         **map_columns(candidates, mains, pairs=False),
         "statistic": gains[kept],
-        "needed": objective.costs.alone(mains),
+        "needed": objective.costs.needed(mains),
     }
     return pl.DataFrame(table)
 
@@ -88,11 +88,11 @@ def _groups(columns: Columns, number: int) -> tuple[Floats, list[str]]:
     if effect.coding == "factor":
         return np.arange(1.0, effect.width + 1) @ values, list(effect.levels)
     if isinstance(panel, Cross) and effect.coding != "linear" and panel.map is not None:
-        marker = int(columns.variables[number])
+        marker = int(panel.nearest[columns.variables[number]])
         names = (
             ["first allele", "second allele"] if panel.map.on_x[marker] else list(panel.genotypes)
         )
-        calls = panel.calls[marker]
+        calls = panel.calls[marker]  # between markers, the groups are those of the nearest
         return np.where(np.isin(calls, (1, 2, 4)), calls >> 1, np.nan), names
     if effect.coding == "additive":
         other, counted = effect.levels

@@ -3,42 +3,41 @@
 from dataclasses import replace
 from functools import cached_property
 from math import log
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from glmselect.arrays import Floats
 from glmselect.candidates.places import map_columns, markers_of
 from glmselect.models.influence import resting_notes
+from glmselect.results.credible import NAMES, interval_columns, member_columns
 from glmselect.results.fit import Fit
 from glmselect.results.overviews import group_means, marginal_profile
 from glmselect.selection.estimates import estimate_model
 from glmselect.selection.findings import columns_of
-from glmselect.selection.loci import WINDOWS, Locus, Placer
-from glmselect.selection.posterior import Posterior, posterior_of
-from glmselect.selection.selector import Run
-from glmselect.terms import Model, Term, without
+from glmselect.selection.runs import Run
+from glmselect.terms import Model, Term, with_terms, without
 
 PER_LOD = 2 * log(10)
 NEAR_MISSES = 10
-NAMES = pl.List(pl.String)
-
-
-class Surroundings(NamedTuple):
-    near_misses: list[Model]
-    posterior: Posterior
+LOCUS_COLUMNS = (
+    *("markers", "chromosome", "position", "interval", "mb", "interval_mb"),
+    *("chromosome2", "position2", "interval2", "mb2", "interval_mb2"),
+    *("probability", "anywhere", "estimate", "std_error", "dominance", "dominance_error"),
+    *("lod", "explained", "members", "members2", "tied", "term"),
+)
 
 
 class Report:
-    def __init__(self, run: Run, window: float | None) -> None:
+    def __init__(self, run: Run) -> None:
         self.run, self.model, self.objective = run, run.model, run.objective
         self.candidates, self.map = run.problem.candidates, run.problem.candidates.columns.panel.map
-        self.window = window or WINDOWS[self.map.unit if self.map else "cM"]
         self._pairs = bool(run.problem.space.pairs)
 
     def of_model(self, model: Model) -> "Report":
-        self.surroundings  # noqa: B018 (fixed first, so that a named model cannot change it)
-        return Report(replace(self.run, model=model, path=[(), model]), self.window)
+        self._additions  # noqa: B018 (fixed first, so that a named model cannot change them)
+        return Report(self.run.of_model(model))
 
     @cached_property
     def terms(self) -> tuple[Term, ...]:
@@ -48,15 +47,10 @@ class Report:
         return str(self.candidates.term(term))
 
     @cached_property
-    def loci_found(self) -> list[Locus]:
-        return Placer(self.objective, self.map, self.window).loci(self.model) if self.map else []
-
-    @cached_property
-    def surroundings(self) -> Surroundings:
-        """Everything that fits further models, in one order whichever table is asked for first."""
-        self.loci_found  # noqa: B018 (its fits count too)
-        near_misses = self.objective.additions(self.model, NEAR_MISSES)
-        return Surroundings(near_misses, posterior_of(self.run))
+    def _additions(self) -> list[Model]:
+        """These come after the posterior, whichever table is asked for first."""
+        self.run.posterior  # noqa: B018
+        return self.objective.additions(self.model, NEAR_MISSES)
 
     @cached_property
     def fit(self) -> Fit:
@@ -72,26 +66,39 @@ class Report:
         return pl.DataFrame({"term": names, **place, **numbers}, nan_to_null=True)
 
     def _ties(self, terms: list[int]) -> pl.Series:
-        effect, ties = self.candidates.columns.effect, self.candidates.ties
+        effect, ties = self.candidates.columns.bare_effect, self.candidates.ties
         copies = (
             [c for e in self.candidates.effects(term) for c in ties.get(e, ())] for term in terms
         )
         return pl.Series([[effect(copy).variable for copy in some] for some in copies], dtype=NAMES)
 
+    def _estimates(self) -> dict[str, Floats]:
+        """A whole locus has its additive effect, and any dominance. A factor has no one effect."""
+        widths = np.array([term.width for term in self.terms], np.int64)
+        places = len(self.fit.coef) - widths.sum() + np.cumsum(widths) - widths
+        both = np.array([self.fit.coef, np.sqrt(np.diag(self.fit.covariance))])
+        is_factor = [any(e.width > 1 and not e.parts for e in term.effects) for term in self.terms]
+        columns = dict(zip(("estimate", "std_error"), np.where(is_factor, np.nan, both[:, places])))
+        has_dominance = [[e.parts for e in term.effects] == [("dom",)] for term in self.terms]
+        if any(has_dominance):
+            values = np.where(has_dominance, both[:, places + has_dominance], np.nan)
+            columns |= zip(("dominance", "dominance_error"), values)
+        return columns
+
     @cached_property
     def table(self) -> pl.DataFrame:
-        terms, fit, statistic = list(self.model), self.fit, self.objective.statistic
-        inclusion = self.surroundings.posterior.inclusion()
-        widths = np.array([self.candidates.width(term) for term in terms], np.int64)
-        places = len(fit.coef) - widths.sum() + np.cumsum(widths) - widths
-        gains = np.array([statistic(self.model) - statistic(without(self.model, t)) for t in terms])
+        terms, statistic, n = list(self.model), self.objective.statistic, self.run.problem.space.n
+        signals = [self.run.signals[term] for term in terms]
+        rests = np.array([statistic(without(self.model, term)) for term in terms])
+        gains = statistic(self.model) - rests
         return self._frame(
             terms,
-            df=pl.Series(widths),
-            estimate=np.where(widths == 1, fit.coef[places], np.nan),
-            std_error=np.where(widths == 1, np.sqrt(np.diag(fit.covariance))[places], np.nan),
+            df=pl.Series([term.width for term in self.terms], dtype=pl.Int64),
+            **self._estimates(),
             **({"lod": gains / PER_LOD} if self.map else {"gain": gains}),
-            probability=[inclusion.get(term, 0.0) for term in terms],
+            explained=np.exp(-rests / n) * -np.expm1(-gains / n),
+            probability=[signal.probability for signal in signals],
+            **member_columns(self.candidates, signals, self._pairs),
             tied=self._ties(terms),
         )
 
@@ -99,47 +106,49 @@ class Report:
     def loci(self) -> pl.DataFrame | None:
         if self.map is None:
             return None
-        loci, names = self.loci_found, self.candidates.columns.panel.names
-        terms = [locus.term for locus in loci]
-        markers = markers_of(self.candidates, np.array(terms, np.int64)).tolist()
-        chosen = [[names[marker] for marker in pair if marker >= 0] for pair in markers]
-        intervals = {
-            "interval" + suffix: pl.Series(
-                [list(each.intervals[n]) if n < len(each.intervals) else None for each in loci],
-                dtype=pl.List(pl.Float64),
-            )
-            for n, suffix in enumerate(["", "2"][: 1 + self._pairs])
-        }
-        frame = self._frame(
-            terms,
-            markers=pl.Series(chosen, dtype=NAMES),
-            probability=[locus.probability for locus in loci],
-            **intervals,
-            tied=self._ties(terms),
+        columns, signals = self.candidates.columns, [self.run.signals[term] for term in self.model]
+        places = markers_of(self.candidates, np.array(self.model, np.int64))
+        nearest = [columns.panel.nearest[each[each >= 0]].tolist() for each in places]
+        names = [[columns.panel.names[marker] for marker in each] for each in nearest]
+        frame = self.table.with_columns(
+            markers=pl.Series(names, dtype=NAMES),
+            anywhere=pl.Series([signal.anywhere for signal in signals], dtype=pl.Float64),
+            **interval_columns(self.candidates, signals, self._pairs),
         )
-        order = ["markers", "chromosome", "position", "interval", "chromosome2", "position2"]
-        order += ["interval2", "probability", "tied", "term"]
-        return frame[[name for name in order if name in frame.columns]]
+        ranks = np.where(places < 0, -1, self.map.ranks[places])
+        order = np.lexsort((ranks[:, 1], ranks[:, 0], ranks[:, 1] >= 0))
+        frame = frame[order[places[order, 0] >= 0]]
+        return frame[[name for name in LOCUS_COLUMNS if name in frame.columns]]
 
     @cached_property
     def near_misses(self) -> pl.DataFrame:
-        models, objective = self.surroundings.near_misses, self.objective
+        objective, run, answer = self.objective, self.run, self.model
+        others = [signal for term, signal in run.signals.items() if term not in answer]
+        newcomers = {max(set(model).difference(answer)): model for model in self._additions}
+        probabilities = {term: run.posterior.by_term.get(term, 0.0) for term in newcomers}
+        if run.found is not None:  # a sampler's misses are signals, and then any other terms
+            taken = {term for signal in run.signals.values() for term in signal.terms.tolist()}
+            rest = {term: p for term, p in probabilities.items() if term not in taken}
+            probabilities = {signal.term: signal.probability for signal in others} | rest
+        models = {term: newcomers.get(term) or with_terms(answer, term) for term in probabilities}
+        terms = [term for term in models if objective.can_fit(models[term])][:NEAR_MISSES]
+        criteria = np.array(objective.criteria([models[term] for term in terms], answer))
         return self._frame(
-            [max(set(model).difference(self.model)) for model in models],
-            gain=[objective.statistic(model) - objective.statistic(self.model) for model in models],
-            shortfall=[objective.criterion(m) - objective.criterion(self.model) for m in models],
+            terms,
+            gain=[objective.statistic(models[t]) - objective.statistic(answer) for t in terms],
+            shortfall=criteria - objective.criterion(answer),
+            probability=[probabilities[term] for term in terms],
         )
 
     @cached_property
     def inclusion(self) -> pl.DataFrame:
-        inclusion = self.surroundings.posterior.inclusion()
-        likely = {term: p for term, p in inclusion.items() if p >= 0.001}
+        likely = {term: p for term, p in self.run.posterior.by_term.items() if p >= 0.001}
         terms = sorted(likely, key=lambda term: -likely[term])
         return self._frame(terms, probability=[likely[term] for term in terms])
 
     @cached_property
     def runners_up(self) -> pl.DataFrame:
-        around = self.surroundings.posterior
+        around = self.run.posterior
         places = [place for place, model in enumerate(around.models[:11]) if model != self.model]
         models = [around.models[place] for place in places[:10]]
         columns = {
@@ -181,6 +190,8 @@ class Report:
         notes = list(dict.fromkeys([*problem.notes, *self.fit.remarks]))
         terms = {self.name(term): columns_of(problem, (term,)) for term in self.model}
         notes += resting_notes(problem.outcome, problem.null.data, terms, together=True)
+        self.run.posterior  # noqa: B018 (a sampler may remark on it)
+        notes += self.objective.remarks
         if any(term.is_square for term in self.terms):
             meaning = "a SNP's dominance" if self.candidates.has_snps else "taken about the mean"
             notes.append(f"A square is {meaning}.")

@@ -18,6 +18,8 @@ from glmselect.results.fit import Fit
 from glmselect.results.report import Report
 from glmselect.terms import Term
 
+MOST_MEMBERS = 3
+
 
 @dataclass(eq=False, repr=False)
 class Selection(Predictive):
@@ -63,22 +65,22 @@ class Selection(Predictive):
 
     @cached_property
     def table(self) -> pl.DataFrame:
-        """A row for each term: its place, effect, gain given the others, and probability."""
+        """A row for each term: its place, effect, gain given the others, probability and set."""
         return self._live.table
 
     @cached_property
     def loci(self) -> pl.DataFrame | None:
-        """A row for each locus or pair, placed by its posterior. None without a map."""
+        """The terms that lie on the map, in its order, with intervals. None without a map."""
         return self._live.loci
 
     @cached_property
     def near_misses(self) -> pl.DataFrame:
-        """The terms that came closest to entering, and by how much each fell short."""
+        """What came closest to being reported, with its probability."""
         return self._live.near_misses
 
     @cached_property
     def inclusion(self) -> pl.DataFrame:
-        """Each term's share of the weight of the models: see the manual on probabilities."""
+        """Each term's own probability of being in the model."""
         return self._live.inclusion
 
     @cached_property
@@ -150,18 +152,41 @@ class Selection(Predictive):
         )
         if self.terms:
             yield f"{counted(len(self.terms), 'term')}, criterion {self.criterion:.2f}:"
-            wide = (self.table["df"] > 1).any()
-            yield self.table if wide else self.table.drop("df")
-            yield self.response.on_effects
-            if wide or self.fit.table.height > len(self.fit.coef):
-                yield "Coefficients:"
-                yield self.fit.table["term", "estimate", "std_error"]
+            yield from self._findings()
         else:
-            yield "Nothing was selected: no term gains enough to pay its penalty."
-        if self.loci is not None and self.loci.height:
-            yield "Loci, placed by their posterior, with 95% support intervals:"
-            yield self.loci.drop("markers").select("term", pl.exclude("term"))
+            yield "Nothing was selected: no term has enough evidence."
         if self.near_misses.height:
-            closest = self.near_misses.head(3).select("term", "shortfall").rows()
-            misses = ", ".join(f"{term} (by {shortfall:.1f})" for term, shortfall in closest)
-            yield f"Nearest misses: {misses}"
+            closest = self.near_misses.head(3).rows(named=True)
+            if "probability" in self.near_misses.columns:
+                misses = (f"{x['term']} (probability {x['probability']:.2f})" for x in closest)
+            else:
+                misses = (f"{x['term']} (by {x['shortfall']:.1f})" for x in closest)
+            yield f"Nearest misses: {', '.join(misses)}"
+
+    def _findings(self) -> Iterator[Section]:
+        table, loci = self.table, self.loci
+        sets = [name for name in ("members", "members2") if name in table.columns]
+        has_loci = loci is not None and loci.height > 0
+        hidden = [*sets, *(["tied"] if sets else []), *(["df"] if (table["df"] == 1).all() else [])]
+        if has_loci:
+            hidden += [name for name in table.columns if name.startswith(("chromosome", "position", "mb"))]
+        yield table.drop(hidden)
+        yield self.response.on_effects
+        shown = table["estimate"].count() + table.get_column("dominance", default=pl.Series([])).count()
+        if table["df"].sum() > shown or self.fit.table.height > len(self.fit.coef):
+            yield "Coefficients:"
+            yield self.fit.table["term", "estimate", "std_error"]
+        if loci is not None and has_loci:
+            yield "Places, with 95% credible intervals:"
+            places = pl.col("^(chromosome|position|interval|mb).*$")
+            yield loci.select("term", places, *(_abridged(name) for name in sets))
+        elif any((table[name].list.len() > 1).any() for name in sets):
+            yield "Each term's 95% credible set, of which one member is needed:"
+            yield table.select("term", *map(_abridged, sets))
+
+
+def _abridged(name: str) -> pl.Expr:
+    """A short list of names in full, and a long one as a count."""
+    names = pl.col(name)
+    count = pl.format("{} in all", names.list.len())
+    return pl.when(names.list.len() <= MOST_MEMBERS).then(names.list.join(", ")).otherwise(count).alias(name)

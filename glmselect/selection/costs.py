@@ -8,7 +8,7 @@ import numpy as np
 
 from glmselect.arrays import Floats, Ints
 from glmselect.candidates.store import TermStore
-from glmselect.contracts.penalty import Penalty, Size, Space, TermPenalty
+from glmselect.contracts.penalty import Penalty, Prior, Size, Space, TermPenalty
 from glmselect.terms import Candidate, Model
 
 #: Among very many pairs, those of this many of the cheapest main effects are always looked at.
@@ -16,6 +16,8 @@ FAVOURED = 25
 
 
 class Costs(ABC):
+    _penalty: Penalty
+
     def __init__(self, store: TermStore, space: Space) -> None:
         self._store, self._candidates, self._space = store, store.candidates, space
 
@@ -36,11 +38,46 @@ class Costs(ABC):
     def is_even(self) -> bool:
         """Whether all terms of one kind and width cost the same."""
 
+    @property
+    def favours_some(self) -> bool:
+        """Whether a main effect may cost so little that a weak test would select it."""
+        return self._candidates.has_priors
+
+    #: Whether `evidence` is the statistic itself.
+    is_plain = True
+
+    def evidence(self, statistics: Floats, columns: Ints) -> Floats:
+        """What the criterion takes off the cost, for models with so many columns."""
+        return statistics
+
+    def needed(self, mains: Ints) -> Floats:
+        """The statistic with which each of these main effects would pay for itself."""
+        needed = costs = self.alone(mains)
+        for _ in range(0 if self.is_plain else 20):
+            needed = costs + needed - self.evidence(needed, self._candidates.columns.widths[mains])
+        return needed
+
+    def tables(self, terms: Ints, widths: Ints, most: int) -> tuple[Floats, Floats, Floats]:
+        """For an `Approximation`: the costs by size, of pairs by their kind, and of these terms."""
+        is_pair, by_size = terms >= self._candidates.count, np.full((most + 1,) * 2, np.inf)
+        main, pair = (int(widths[some].min()) if some.any() else 1 for some in (~is_pair, is_pair))
+        for mains in range(most + 1):
+            for pairs in range(most + 1 - mains if is_pair.any() else 1):
+                size = Size(mains, pairs, mains * main + pairs * pair)
+                by_size[mains, pairs] = self._penalty.cost(size, self._space)
+        own = self._singly(terms)
+        if most:
+            own -= np.where(is_pair, by_size[0, 1], by_size[1, 0])
+        return by_size, np.zeros((most + 1, 3)), np.nan_to_num(own, nan=np.inf, posinf=np.inf)
+
+    def _singly(self, terms: Ints) -> Floats:
+        return self.additions(())[self._store.places(tuple(terms.tolist()))]
+
     def cheap_pairs(self, model: Model) -> Ints:
         """The pairs that may cost less than most: those of the model's and favoured effects."""
         candidates = self._candidates
         effects = [effect for term in model for effect in candidates.effects(term)]
-        if candidates.log_priors is not None:
+        if candidates.has_priors and candidates.log_priors is not None:
             highest = np.argsort(-candidates.log_priors, kind="stable")[:FAVOURED]
             effects += highest[candidates.log_priors[highest] > 0].tolist()
         pairs = np.array(list(combinations(sorted(set(effects)), 2)), np.int64).reshape(-1, 2)
@@ -105,6 +142,70 @@ class CountCosts(Costs):
         return by_width[places] - self._discounts(mains)
 
 
+class PriorCosts(CountCosts):
+    """For a Bayesian model, in which a pair's cost depends on the main effects beside it."""
+
+    is_plain = False
+
+    def __init__(self, prior: Prior, store: TermStore, space: Space) -> None:
+        super().__init__(prior, store, space)
+        self._prior = prior
+        self._by_kind: dict[int, Floats] = {}
+
+    @property
+    def is_even(self) -> bool:
+        return False
+
+    def evidence(self, statistics: Floats, columns: Ints) -> Floats:
+        return self._prior.evidence(statistics, columns, self._space)
+
+    def _pair_costs(self, mains: int) -> Floats:
+        if mains not in self._by_kind:
+            counts = self._candidates.count_pairs_by_kind(mains)
+            self._by_kind[mains] = np.array(self._prior.pair_costs(counts))
+        return self._by_kind[mains]
+
+    def _of_pairs(self, model: Model, newcomer: int | None = None) -> float:
+        """What the model's pairs cost for their kinds, perhaps beside one more main effect."""
+        count = bisect_left(model, self._candidates.count)
+        if count == len(model):
+            return 0.0
+        mains = {*model[:count], newcomer}
+        by_kind, cost = self._pair_costs(count + (newcomer is not None)).tolist(), 0.0
+        for pair in model[count:]:
+            cost += by_kind[len(set(self._candidates.parents(pair)) - mains)]
+        return cost
+
+    def of(self, model: Model) -> float:
+        priors = sum(map(self._candidates.log_prior_of, model))
+        return self._cost(self._size(model)) - 2 * priors + self._of_pairs(model)
+
+    def additions(self, model: Model, parents: Ints | None = None) -> Floats:
+        costs, candidates, terms = super().additions(model, parents), self._candidates, self._store.terms
+        if not self._space.pairs:
+            return costs
+        mains, is_pair = bisect_left(model, candidates.count), terms >= candidates.count
+        if parents is not None:  # every pair has its main effects
+            by_brought = np.array([self._pair_costs(mains + more)[0] for more in range(3)])
+            brought = (parents >= 0).sum(axis=0) + ~is_pair
+            return costs + by_brought[brought] * (len(model) - mains + is_pair)
+        lacking = (candidates.missing_parents(terms, model) >= 0).sum(axis=0)
+        with_pair = self._of_pairs(model) + self._pair_costs(mains)[lacking]
+        further = np.where(is_pair, with_pair, self._of_pairs(model, -1))
+        for parent in {each for pair in model[mains:] for each in candidates.parents(pair)}:
+            further[terms == parent] = self._of_pairs(model, parent)
+        return costs + further
+
+    def _singly(self, terms: Ints) -> Floats:
+        return super().additions(())[self._store.places(tuple(terms.tolist()))]
+
+    def tables(self, terms: Ints, widths: Ints, most: int) -> tuple[Floats, Floats, Floats]:
+        by_size, by_kind, own = super().tables(terms, widths, most)
+        if self._space.pairs:
+            by_kind = np.array([self._pair_costs(mains) for mains in range(most + 1)])
+        return by_size, by_kind, own
+
+
 class _Kinds:
     """The distinct sizes that terms add to a model, and each term's place among them."""
 
@@ -119,12 +220,16 @@ class TermCosts(Costs):
 
     def __init__(self, penalty: TermPenalty, store: TermStore, space: Space) -> None:
         super().__init__(store, space)
-        self._penalty = penalty
+        self._penalty: TermPenalty = penalty
         self._described: dict[int, Candidate] = {}
 
     @property
     def is_even(self) -> bool:
         return False
+
+    @property
+    def favours_some(self) -> bool:
+        return True
 
     def _describe(self, terms: Model | list[int]) -> list[Candidate]:
         known = self._described
@@ -153,4 +258,6 @@ class TermCosts(Costs):
 def costs_of(penalty: Penalty, store: TermStore, space: Space) -> Costs:
     if isinstance(penalty, TermPenalty):
         return TermCosts(penalty, store, space)
+    if isinstance(penalty, Prior):
+        return PriorCosts(penalty, store, space)
     return CountCosts(penalty, store, space)

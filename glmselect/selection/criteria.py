@@ -34,14 +34,20 @@ class Criteria:
         self.gains, self.costs = gains, costs
         #: The criterion of every model that has been fitted.
         self.known: dict[Model, float] = {(): 0.0}
+        self._statistics: dict[Model, float] = {(): 0.0}
 
     def of(self, model: Model) -> float:
         known = self.known.get(model)
         return self.of_all([model])[0] if known is None else known
 
     def statistic(self, model: Model) -> float:
-        criterion = self.of(model)
-        return self.costs.of(model) - criterion
+        self.of(model)
+        return self._statistics[model]
+
+    def remember(self, model: Model, criterion: float, statistic: float) -> None:
+        """Take a criterion that was found without a fit."""
+        if model not in self.known:
+            self.known[model], self._statistics[model] = criterion, statistic
 
     def of_all(self, models: Sequence[Model], near: Model = ()) -> list[float]:
         known, fitter, measure = self.known, self.gains.fitter, self.gains.measure
@@ -52,13 +58,17 @@ class Criteria:
         fitter.store.include(new)
         size = len(fitter.base.eta) * (len(fitter.base.coef) + max(map(fitter.store.width, new)))
         for span in spans(len(new), max(size, BATCH // 512), BATCH):
-            statistics = measure.of(fitter.fit(new[span], near))
-            for model, statistic in zip(new[span], statistics.tolist()):
-                known[model] = self.costs.of(model) - statistic
+            fits = fitter.fit(new[span], near)
+            statistics = evidence = measure.of(fits)
+            if not self.costs.is_plain:
+                evidence = self.costs.evidence(statistics, (fits.indices >= 0).sum(axis=1))
+            self._statistics.update(zip(new[span], statistics.tolist()))
+            for model, value in zip(new[span], evidence.tolist()):
+                known[model] = self.costs.of(model) - value
         criteria = [known[model] for model in models]
         if crowded and len(new) > 100:
             surplus = sorted(new, key=known.__getitem__)[10:]
             fitter.forget(surplus)
             for model in surplus:
-                del known[model]
+                del known[model], self._statistics[model]
         return criteria

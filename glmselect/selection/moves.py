@@ -84,21 +84,49 @@ class Moves:
             gains, upper_bounds = gains + of_parents, upper_bounds + of_parents
         costs = self._addition_costs(model, parents) + self._discount(model)
         costs[screen.gains < 0] = np.inf
-        return self._as_criteria(costs, self._fitter.drop(model), gains, upper_bounds)
+        width = self._store.width(model)
+        return self._as_criteria(costs, width, self._fitter.drop(model), gains, upper_bounds)
+
+    def shortfalls(self, model: Model, slope: float) -> Floats:
+        """Roughly how far each stored term falls short, when added or in its best swap.
+
+        A swap for a term of the same kind is taken to cost nothing, as it does if a locus moves in
+        all of its terms at once. `slope` turns a drop into a statistic.
+        """
+        screen, store, costs = self._screen(model), self._store, self._criteria.costs
+        statistic, width = np.array(self._criteria.statistic(model)), store.width(model)
+        dearer = costs.additions(model) - costs.of(model)
+        before = costs.evidence(statistic, np.array(width))
+        gained = costs.evidence(statistic + slope * screen.gains.clip(0.0), width + store.widths)
+        shortfalls = dearer - (gained - before)
+        if model:
+            swaps, is_pair = screen.swaps(store.widths_of(model)), store.terms >= self._candidates.count
+            saved = np.array([costs.of(model) - costs.of(without(model, term)) for term in model])
+            is_alike = is_pair[store.places(model), None] == is_pair
+            # Only what a term wins back of the leaver's loss makes it more than an addition.
+            losses = swaps.losses[:, None] - np.fmax(swaps.gains, 0.0)
+            swapped = slope * losses + np.where(is_alike, 0.0, dearer - saved[:, None])
+            is_related = swaps.gains - screen.gains > 0.1 * swaps.losses[:, None]
+            shortfalls = np.minimum(shortfalls, np.where(is_related, swapped, np.inf).min(axis=0))
+        return np.nan_to_num(shortfalls, nan=np.inf, posinf=np.inf)
 
     def best_swap(self, model: Model) -> Model | None:
-        criteria, leavers = self._criteria, self._limits.removable(model)
-        if not leavers:
-            return None
-        wanted = Wanted(below=criteria.of(model) - TIE)
-        rests = [without(model, term) for term in leavers]
-        criteria.of_all(rests, model)
+        criteria = self._criteria
+        found = self.swaps(model, Wanted(below=criteria.of(model) - TIE))
+        return min(found, key=lambda other: (criteria.of(other), other), default=None)
+
+    def swaps(self, model: Model, wanted: Wanted) -> list[Model]:
+        """The wanted models with one term replaced, and perhaps some more."""
+        rests = [without(model, term) for term in self._limits.removable(model)]
+        if not rests:
+            return []
+        self._criteria.of_all(rests, model)
         found: list[Model] = []
         if not self._limits.hierarchy:
             found, rests = self._swaps_from_one_screen(model, rests, wanted)
         for rest in rests:
             found += [other for other in self.additions(rest, wanted) if other != model]
-        return min(found, key=lambda other: (criteria.of(other), other), default=None)
+        return found
 
     def _swaps_from_one_screen(
         self, model: Model, rests: list[Model], wanted: Wanted
@@ -115,7 +143,8 @@ class Moves:
         costs = np.array([self._addition_costs(rest) + self._discount(rest) for rest in rests])
         costs[unreliable] = np.inf
         costs[:, screen.gains < 0] = np.inf
-        both = self._as_criteria(costs, remaining[:, None], gains, upper_bounds)
+        widths = np.array([self._store.width(rest) for rest in rests])[:, None]
+        both = self._as_criteria(costs, widths, remaining[:, None], gains, upper_bounds)
         expected, bounds = both.reshape(2, -1)
 
         def swapped(place: int) -> Model:
@@ -133,7 +162,8 @@ class Moves:
         if len(model) >= limits.max_terms:
             return None
         screen, store, drop = self._screen(model), self._store, self._fitter.drop(model)
-        criteria = self._addition_costs(model) - measure.from_drop(screen.gains + drop)
+        statistics = measure.from_drop(screen.gains + drop)
+        criteria = self._addition_costs(model) - self._evidence(statistics, store.width(model))
         criteria[screen.gains < 0] = np.inf
         place = int(criteria.argmin()) if len(criteria) else None
         if place is None or criteria.item(place) == np.inf:
@@ -145,7 +175,7 @@ class Moves:
             at = len(self._fitter.base.coef) + store.width(model[: larger.index(term)])
             coef[at], coef[at + 1 :] = coef[-1], coef[at:-1].copy()
             self._fitter.remember(larger, drop + screen.gains.item(place), coef)
-            self._criteria.known.setdefault(larger, criteria.item(place))
+            self._criteria.remember(larger, criteria.item(place), statistics.item(place))
         return larger
 
     def _screen(self, model: Model) -> Screen:
@@ -200,14 +230,21 @@ class Moves:
         return whole.item() - self._criteria.statistic(model)
 
     def _as_criteria(
-        self, costs: Floats, drop: Floats | float, gains: Floats, upper_bounds: Floats
+        self, costs: Floats, width: Ints | int, drop: Floats | float, gains: Floats, upper_bounds: Floats
     ) -> Floats:
         """The criteria that moves would have with their expected gains, and with their bounds."""
         drops = np.array([gains, upper_bounds])
         np.maximum(drops, 0.0, out=drops)
         drops += drop
         np.minimum(drops, self._largest_drop, out=drops)
-        return costs - self._criteria.gains.measure.from_drop(drops)
+        return costs - self._evidence(self._criteria.gains.measure.from_drop(drops), width)
+
+    def _evidence(self, statistics: Floats, width: Ints | int) -> Floats:
+        """For models of so many columns with each stored term added."""
+        costs, store = self._criteria.costs, self._store
+        if costs.is_plain:
+            return statistics
+        return costs.evidence(statistics, width + (np.array(1) if store.narrow else store.widths))
 
 
 def _keep_one_of_each(expected: Floats, bounds: Floats, gains: Floats) -> None:

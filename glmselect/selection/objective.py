@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
+from glmselect.contracts.approximation import Approximation
 from glmselect.contracts.penalty import Penalty
 from glmselect.contracts.statistic import Fits, Measure
+from glmselect.selection.approximating import Approximator
 from glmselect.selection.costs import costs_of
 from glmselect.selection.criteria import Criteria, Gains
 from glmselect.selection.limits import Limits
@@ -24,15 +26,16 @@ class Objective:
     ) -> None:
         self.problem, self.penalty, self._seed = working_set.problem, penalty, seed
         self.space, self.max_terms = self.problem.space, limits.max_terms
+        self.remarks: list[str] = []
         self.effort = 30.0 if working_set.regression.redescending else 1.0
         self.costs = costs_of(penalty, working_set.store, self.space)
-        if working_set.lacks_mains and not self.costs.is_even:
+        if working_set.lacks_mains and self.costs.favours_some:
             working_set = working_set.with_discounts(
                 -self.costs.alone(self.problem.candidates.mains)
             )
         self.working_set, self._gains = working_set, gains
         self._criteria = Criteria(gains, self.costs)
-        self._moves = Moves(working_set, self._criteria, limits)
+        self._moves, self.limits = Moves(working_set, self._criteria, limits), limits
 
         self.width, self.can_fit = limits.width, limits.can_fit
         self.allows, self.removable = limits.allows, limits.removable
@@ -71,6 +74,15 @@ class Objective:
         expected = self._moves.expected_additions(model)[0]
         possible = np.isfinite(expected) & (len(model) < self.max_terms)
         return self.working_set.store.terms[possible], expected[possible]
+
+    def approximation(self, model: Model) -> Approximation:
+        return Approximator(self.working_set, self._criteria, self._moves, self.limits).around(model)
+
+    def progress(self, stage: str, done: int) -> None:
+        self.problem.job.progress(stage, done)
+
+    def remark(self, note: str) -> None:
+        self.remarks.append(note)
 
     def additions(
         self, model: Model, count: int = 1, margin: float = 0.0, below: float = np.inf

@@ -1,71 +1,53 @@
-"""How probable the models around the answer are.
+"""Models with their probabilities."""
 
-A model is weighed by exp(-criterion / 2), unless the search gave weights of its own.
-"""
-
-from collections import defaultdict
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from itertools import chain
+from math import inf
 
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
-from glmselect.selection.objective import Objective
-from glmselect.selection.selector import Run
-from glmselect.terms import Model, without
-
-#: Models whose criterion is this far behind the best hold too little weight to be sought.
-MARGIN = 12.0
+from glmselect.contracts.search import Search, Weighted
+from glmselect.errors import InputError
+from glmselect.selection.limits import Limits
+from glmselect.terms import Model
 
 
-class Posterior(NamedTuple):
+class Posterior:
     """Models, the most probable first, and their probabilities."""
 
-    models: list[Model]
-    weights: Floats
+    def __init__(self, weights: Mapping[Model, float]) -> None:
+        self.models = sorted(weights, key=weights.__getitem__, reverse=True)
+        self.weights: Floats = np.array([weights[model] for model in self.models])
+        self.weights /= self.weights.sum()
+        every = np.fromiter(chain.from_iterable(self.models), np.int64)
+        holders = np.repeat(np.arange(len(self.models)), list(map(len, self.models)))
+        #: Every term that is in some model, in ascending order.
+        self.terms, places = np.unique(every, return_inverse=True)
+        #: Each one's probability of being in the model.
+        self.inclusion = np.bincount(places, self.weights[holders]).clip(0.0, 1.0)
+        self._holders = holders[np.argsort(places, kind="stable")]
+        self._ends = np.append(0, np.cumsum(np.bincount(places))).tolist()
 
     @classmethod
-    def of(cls, models: list[Model], weights: Floats) -> "Posterior":
-        order = np.argsort(-weights, kind="stable")
-        return cls([models[place] for place in order.tolist()], weights[order] / weights.sum())
+    def of(cls, steps: Iterable[Weighted], search: Search, limits: Limits) -> "Posterior":
+        """From what a search yields. The weights of a repeated model add up."""
+        weights: dict[Model, float] = {}
+        for terms, weight in steps:
+            if not 0 <= weight < inf:
+                raise InputError(f"The search {search} gave a model the weight {weight}.")
+            model = tuple(sorted(terms))
+            if weight and limits.allows(model):
+                weights[model] = weights.get(model, 0.0) + float(weight)
+        if not weights:
+            raise InputError(f"The search {search} gave every model a weight of 0.")
+        return cls(weights)
 
-    @classmethod
-    def by_criteria(cls, models: list[Model], criteria: list[float]) -> "Posterior":
-        return cls.of(models, np.exp((min(criteria) - np.array(criteria)) / 2))
+    def holders(self, place: int) -> Ints:
+        """The models that hold the term at this place in `terms`."""
+        return self._holders[self._ends[place] : self._ends[place + 1]]
 
-    def inclusion(self) -> dict[int, float]:
-        """Each term's probability of being in the model."""
-        totals: dict[int, float] = defaultdict(float)
-        for model, weight in zip(self.models, self.weights.tolist()):
-            for term in model:
-                totals[term] = min(totals[term] + weight, 1.0)
-        return totals
-
-
-def posterior_of(run: Run) -> Posterior:
-    """Over the search's weighted models, or else all that were fitted and the answer's rivals."""
-    if run.weights:
-        return Posterior.of(list(run.weights), np.array(list(run.weights.values())))
-    objective = run.objective
-    for term in objective.removable(run.model):
-        rivals(objective, without(run.model, term))
-    cut = min(objective.visited.values()) + 2.5 * MARGIN
-    close = [model for model, value in objective.visited.items() if value < cut]
-    models = list(filter(objective.allows, dict.fromkeys([*close, run.model]))) or [run.model]
-    return Posterior.by_criteria(models, objective.criteria(models))
-
-
-def further_locus_odds(rest: Model) -> float:
-    """The penalty's prior was set before any locus was known. A trait that has shown several is
-    likely to have another, so each two terms add the first odds once more.
-    """
-    return 1 + len(rest) / 2
-
-
-def rivals(objective: Objective, rest: Model) -> tuple[Ints, Floats]:
-    """The terms that could join `rest`, with their probabilities. The remainder is for none."""
-    alone = objective.criterion(rest) + 2 * np.log(further_locus_odds(rest))
-    models = objective.additions(rest, margin=MARGIN, below=alone + MARGIN / 2)
-    given_rest = Posterior.by_criteria([rest, *models], [alone, *objective.criteria(models)])
-    joined = np.array([model != rest for model in given_rest.models])
-    terms = [max(set(model).difference(rest)) for model in given_rest.models if model != rest]
-    return np.array(terms, np.int64), given_rest.weights[joined]
+    @cached_property
+    def by_term(self) -> dict[int, float]:
+        return dict(zip(self.terms.tolist(), self.inclusion.tolist()))

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
-from glmselect.candidates.columns import Columns
 from glmselect.candidates.pairs import leading_pairs
 from glmselect.candidates.scores import block_tests, score_tests
 from glmselect.candidates.store import TermStore
@@ -44,7 +43,7 @@ class Tests(NamedTuple):
 
 
 class Scanned(NamedTuple):
-    #: Each pair's number, or each variable's first effect.
+    #: The number of each pair or variable.
     terms: Ints
     df: Ints
     tests: Tests
@@ -99,27 +98,16 @@ def _work(problem: Problem, count: int) -> int:
     return count * len(regression.y) * (REDESCENDING_COST if regression.redescending else cost)
 
 
-def _first_effects(columns: Columns) -> Ints:
-    return np.flatnonzero(np.diff(columns.variables, prepend=np.iinfo(np.int32).min))
-
-
-def effects_of_variable(columns: Columns, first: int) -> Model:
-    """A variable has at most two effects, and they are neighbours."""
-    both = columns.variables[first : first + 2]
-    return tuple(range(first, first + int((both == both[0]).sum())))
-
-
 def test_variables(
     problem: Problem, statistic: Statistic, structure: Structure, exact: bool | None
 ) -> Scanned:
-    """Each variable as one block. An F2 marker has two effects."""
-    firsts = _first_effects(problem.candidates.columns)
-    df, tests = np.zeros(len(firsts), np.int64), Tests(*np.zeros((2, len(firsts))))
+    """Each main effect on its own. The problem of a cross must have whole loci."""
+    terms = np.arange(problem.candidates.count)
+    df, tests = np.zeros(len(terms), np.int64), Tests(*np.zeros((2, len(terms))))
     fitted, null, notes, pilot = 0, problem.null, tuple[str, ...](), WorkingSet(problem)
     problem = with_noise_model(pilot, statistic, structure)
-    for part, (effects, _, beside_major) in safeguarded_parts(problem, statistic, structure):
-        is_exact = _work(part, len(firsts)) <= FEW_VARIABLES if exact is None else exact
-        places = effects[firsts]
+    for part, (places, _, beside_major) in safeguarded_parts(problem, statistic, structure):
+        is_exact = _work(part, len(terms)) <= FEW_VARIABLES if exact is None else exact
         df[places], found, count = _test_part(Selector(part, statistic), is_exact)
         if beside_major is not None:
             _confirm(Selector(part.with_null(beside_major), statistic), df[places], found)
@@ -127,26 +115,25 @@ def test_variables(
         null, fitted = (null if notes else part.null), fitted + count
         notes = notes or part.notes
     problem = replace(problem, null=null, remarks=notes[: len(notes) - len(null.notes)])
-    if fitted < len(firsts):
+    if fitted < len(terms):
         null = null.with_remark(
             f"The {fitted:,} variables that might reach p = {TAIL} were fitted. The rest have "
             "their score test and its one-step estimate; exact=True would fit them too."
         )
-    return Scanned(firsts, df, tests, problem.with_null(null))
+    return Scanned(terms, df, tests, problem.with_null(null))
 
 
 def _test_part(selector: Selector, exact: bool) -> tuple[Ints, Tests, int]:
     """Each variable's degrees of freedom and test, and how many were fitted."""
     columns = selector.problem.candidates.columns
-    firsts = _first_effects(columns)
-    ends, starts = np.append(firsts[1:], len(columns)), columns.starts[firsts]
+    starts = columns.starts
     df = np.add.reduceat(columns.summary.spread > 0, starts, dtype=np.int64)
     for place in np.flatnonzero(df > 1):  # a marker with two genotypes has one, whatever the cross
-        own = starts[place] + np.arange(columns.widths[firsts[place] : ends[place]].sum())
+        own = starts[place] + np.arange(columns.widths[place])
         df[place] = len(whiten(columns.centred(own)).columns) - 1
     wanted: Ints
     if exact:
-        tests, wanted = Tests(*np.zeros((2, len(firsts)))), np.arange(len(firsts))
+        tests, wanted = Tests(*np.zeros((2, len(starts)))), np.arange(len(starts))
     else:
         tests, wanted = _score_tests(selector, starts, df)
     tests.statistic[wanted], tests.estimate[wanted] = _fit_variables(selector, wanted)
@@ -161,10 +148,7 @@ def _for_widths(selector: Selector, tests: Tests, df: Ints) -> Tests:
 
 
 def _fit_variables(selector: Selector, places: Ints) -> Tests:
-    columns = selector.problem.candidates.columns
-    bounds = np.append(_first_effects(columns), len(columns))
-    ranges = map(range, bounds[places].tolist(), bounds[places + 1].tolist())
-    return test_models(selector, list(map(tuple, ranges)))
+    return test_models(selector, [(term,) for term in places.tolist()])
 
 
 def _in_the_tail(df: Ints) -> Floats:

@@ -1,9 +1,6 @@
 """Runs a search to its end, and confirms the answer against every candidate."""
 
-from collections import defaultdict
-from dataclasses import dataclass
 from functools import partial
-from math import inf
 
 from glmselect.arrays import Floats
 from glmselect.contracts.penalty import Penalty
@@ -17,25 +14,13 @@ from glmselect.selection.limits import Limits
 from glmselect.selection.noise import with_noise_model
 from glmselect.selection.objective import Objective
 from glmselect.selection.permutations import null_maxima
+from glmselect.selection.posterior import Posterior
+from glmselect.selection.runs import Run, default_search
 from glmselect.selection.working_set import WorkingSet
 from glmselect.terms import Model, with_terms
 
-
-@dataclass(frozen=True, eq=False)
-class Run:
-    """A finished search."""
-
-    statistic: Statistic
-    search: Search
-    objective: Objective
-    path: list[Model]
-    model: Model
-    #: The weights that the search gave to models, if it gave any.
-    weights: dict[Model, float]
-
-    @property
-    def problem(self) -> Problem:
-        return self.objective.problem
+#: The best of a search's weighted models is sought among so many of the heaviest.
+LIKELIEST = 200
 
 
 class Selector:
@@ -71,49 +56,46 @@ class Selector:
     def run(
         self,
         penalty: Penalty,
-        search: Search,
+        search: Search | None,
         max_terms: int | None = None,
         hierarchy: bool = False,
         seed: int = 0,
+        window: float | None = None,
     ) -> Run:
+        search = search or default_search(penalty)
         objective = self.objective(penalty, max_terms, hierarchy, seed)
         while True:
-            path, weights = _explore(search, objective)
+            path, posterior = _explore(search, objective)
             best: Model = ()
             for model in path:
                 improves = objective.criterion(model) < objective.criterion(best) - TIE
                 if improves and objective.allows(model):
                     best = model
             if not _overturned(objective, best, max(path, key=len)):
-                return Run(self.statistic, search, objective, path, best, weights)
+                return Run.of(self.statistic, search, objective, path, best, window, posterior)
 
     def _permute(self, seed: int, permutations: int) -> Floats:
         work = partial(null_maxima, self.problem, self.statistic, seed)
         return self.problem.job.replicate(work, permutations, "Permuting")
 
 
-def _explore(search: Search, objective: Objective) -> tuple[list[Model], dict[Model, float]]:
-    """The search's path and weights. A weighted model is on the path if it is the best so far."""
+def _explore(search: Search, objective: Objective) -> tuple[list[Model], Posterior | None]:
+    """The search's path and any posterior, whose best model is then on the path."""
     path: list[Model] = [()]
-    weights: dict[Model, float] = defaultdict(float)
-    least = 0.0
+    weighted = []
     for step in search.explore(objective):
-        if not isinstance(step, Weighted):
-            if step and isinstance(step[0], tuple):
-                raise InputError(f"The search {search} must yield a weight as Weighted(model, w).")
+        if isinstance(step, Weighted):
+            weighted.append(step)
+        elif step and isinstance(step[0], tuple):
+            raise InputError(f"The search {search} must yield a weight as Weighted(model, w).")
+        else:
             path.append(tuple(sorted(step)))
-            continue
-        if not 0 <= step.weight < inf:
-            raise InputError(f"The search {search} gave a model the weight {step.weight}.")
-        model = tuple(sorted(step.model))
-        if objective.allows(model):
-            weights[model] += float(step.weight)
-            if objective.criterion(model) < least - TIE:
-                least = objective.criterion(model)
-                path.append(model)
-    if weights and not any(weights.values()):
-        raise InputError(f"The search {search} gave every model a weight of 0.")
-    return path, {model: weight for model, weight in weights.items() if weight}
+    if not weighted:
+        return path, None
+    posterior = Posterior.of(weighted, search, objective.limits)
+    likeliest = posterior.models[:LIKELIEST]
+    best = min(zip(objective.criteria(likeliest), likeliest))[1]
+    return (path if best in path else [*path, best]), posterior
 
 
 def _overturned(objective: Objective, best: Model, largest: Model) -> bool:

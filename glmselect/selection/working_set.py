@@ -8,6 +8,7 @@ import numpy as np
 from glmselect.arrays import Floats, Ints
 from glmselect.candidates.pairs import leading_pairs
 from glmselect.candidates.scores import NO_LEADERS, Leaders, ScoreVectors, block_tests, score_tests
+from glmselect.candidates.likeness import stand_ins
 from glmselect.candidates.store import TermStore
 from glmselect.contracts.statistic import Fits
 from glmselect.genetics.kinship import evenly
@@ -110,6 +111,12 @@ class WorkingSet:
             if not outside.passes.get(model):
                 self._pass(outside, model, whole=True)
         return len(self.store) > before
+
+    def add_stand_ins(self, model: Model) -> None:
+        """Store the terms that could replace the model's, which a pass beside those cannot see."""
+        self.confirm(model)
+        if self._outside and model:
+            self.store.add(stand_ins(self._candidates, model, self.lacks_mains, self.problem.job))
 
     def some_columns(self, most: int) -> Floats:
         self.screen(())

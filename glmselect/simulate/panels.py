@@ -11,7 +11,6 @@ from glmselect.data.dataset import Dataset
 from glmselect.errors import InputError
 from glmselect.genetics.genetic_map import GeneticMap
 from glmselect.genetics.panel import Matrix
-from glmselect.selection.loci import WINDOWS
 from glmselect.simulate.scenario import DOMINANCE, Gene, Scenario
 
 SPACING = 10_000  # base pairs between simulated SNPs
@@ -107,7 +106,7 @@ class OnGenotypes(Scenario):
 
     @property
     def window(self) -> float:
-        return WINDOWS[self.data.map.unit] if self.data.map else 0.0
+        return {"cM": 10.0, "bp": 1e6}[self.data.map.unit] if self.data.map else 0.0
 
     def _columns(self, name: str) -> tuple[Columns, int]:
         columns = Columns.of(self.data, [name.removesuffix(DOMINANCE)], ())

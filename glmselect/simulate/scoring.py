@@ -3,10 +3,27 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from glmselect.data.dataset import Dataset
 from glmselect.simulate.scenario import Place
+from glmselect.terms import Effect, Term
 
 #: The place of a main effect, or the two places of a pair.
 Finding = tuple[Place, ...]
+
+
+def findings_of(terms: Sequence[Term], data: Dataset) -> list[Finding]:
+    """The places of these terms. Two effects of one marker are one finding."""
+    panel, genetic_map = data.panel, data.map
+
+    def place(effect: Effect) -> Place:
+        if panel is None or genetic_map is None or effect.variable not in panel.index:
+            return effect.variable, 0.0
+        marker = panel.index[effect.variable]
+        position = genetic_map.positions.item(marker) + effect.offset
+        return genetic_map.chromosomes.item(marker), position
+
+    distinct = {tuple((e.variable, e.offset) for e in term.effects): term for term in terms}
+    return [tuple(map(place, term.effects)) for term in distinct.values()]
 
 
 class Score(NamedTuple):

@@ -19,6 +19,7 @@ from glmselect.host.registry import registry
 from glmselect.job import Job
 from glmselect.progress import ProgressOption
 from glmselect.results.display import Result, Section
+from glmselect.selection.runs import chosen_searches
 from glmselect.simulate.scenario import Scenario
 from glmselect.simulate.trial import MEASURES, Trial
 
@@ -96,7 +97,7 @@ def study(
         interactions: Whether pairs are candidates. By default, if the scenario has a pair effect.
         hierarchy: As in `select`.
         max_terms: As in `select`.
-        report: Whether to score each selection's `terms` or its `loci`.
+        report: What the note calls the findings. A selection's `terms` and `loci` are the same.
         window: How close a finding must be to its gene. By default 10 cM in a cross.
         new_individuals: How many further individuals to predict in each replicate.
         seed: Results depend on this, and not on `n_jobs`.
@@ -118,12 +119,11 @@ def study(
         resolve_all(Family, [scenario.family] if families is None else families),
         resolve_all(Statistic, statistics),
         resolve_all(Penalty, penalties),
-        resolve_all(Search, searches),
+        chosen_searches(searches),
         resolve_all(Shrinkage, shrinkages) if shrinkages else [],
         has_pair if interactions is None else interactions,
         hierarchy,
         max_terms,
-        report == "loci",
         scenario.window if window is None else window,
         new_individuals,
         question,

@@ -22,11 +22,12 @@ from glmselect.job import Job
 from glmselect.models.estimation import Estimation
 from glmselect.models.posing import pose
 from glmselect.results.predictor import Predictor
-from glmselect.results.report import Report
 from glmselect.selection.estimates import estimate_model
-from glmselect.selection.selector import Run, Selector
+from glmselect.selection.runs import Run, default_search, step_of
+from glmselect.selection.selector import Selector
 from glmselect.simulate.scenario import DOMINANCE, Sample, Scenario, response_names
-from glmselect.simulate.scoring import Finding, score, squared_error
+from glmselect.simulate.scoring import Finding, findings_of, score, squared_error
+from glmselect.terms import Term
 from glmselect.verbs.shrinking import shrink
 
 MEASURES = (
@@ -45,8 +46,7 @@ MEASURES = (
 class Answer(NamedTuple):
     """What a method made of one replicate."""
 
-    #: The variables of each term that it reports.
-    reported: list[tuple[str, ...]]
+    reported: Sequence[Term]
     coefficients: dict[frozenset[str], float]
     fitted: Floats
     predicted: Floats
@@ -58,12 +58,11 @@ class Trial:
     families: Sequence[Family]
     statistics: Sequence[Statistic]
     penalties: Sequence[Penalty]
-    searches: Sequence[Search]
+    searches: Sequence[Search | None]
     shrinkages: Sequence[Shrinkage]
     interactions: bool
     hierarchy: bool
     max_terms: int | None
-    loci: bool
     window: float
     new_individuals: int
     question: dict[str, Any]
@@ -71,7 +70,10 @@ class Trial:
     @property
     def methods(self) -> list[dict[str, str]]:
         kinds = ("family", "statistic", "penalty", "search")
-        ways = [*product(self.statistics, self.penalties, self.searches)]
+        ways = [
+            (statistic, penalty, search or default_search(penalty))
+            for statistic, penalty, search in product(self.statistics, self.penalties, self.searches)
+        ]
         paths = [("deviance", "cv", shrinkage) for shrinkage in self.shrinkages]
         chosen = ((family, *way) for family in self.families for way in (*ways, *paths))
         return [dict(zip(kinds, map(str, components))) for components in chosen]
@@ -129,16 +131,16 @@ class Trial:
             response: Any = "y"
             if len(family.columns) > 1:
                 response = response_names(self._family)
-            problem = pose(
-                data, response, Job(), interactions=self.interactions, family=family, **question
-            )
-            selectors = (Selector.of(problem, each, structure) for each in self.statistics)
-            runs = [
-                selector.run(penalty, search, self.max_terms, self.hierarchy, seed)
-                for selector in selectors
-                for penalty in [selector.calibrate(each, seed) for each in self.penalties]
-                for search in self.searches
-            ]
+            asked = {"interactions": self.interactions, "family": family, **question}
+            steps = dict.fromkeys(map(step_of, self.penalties))
+            problems = {step: pose(data, response, Job(), step=step, **asked) for step in steps}
+            runs, limits = [], (self.max_terms, self.hierarchy, seed, self.window or None)
+            for statistic in self.statistics:
+                selectors = {s: Selector.of(problems[s], statistic, structure) for s in steps}
+                for penalty in self.penalties:
+                    selector = selectors[step_of(penalty)]
+                    calibrated = selector.calibrate(penalty, seed)
+                    runs += [selector.run(calibrated, each, *limits) for each in self.searches]
             yield from self._answers(runs, new)
             for method in self.shrinkages:
                 options: dict[str, Any] = {
@@ -151,13 +153,12 @@ class Trial:
                 path = shrink(data, response, method=method, **options)
                 penalised = path.table.drop_nulls("per_sd")["term", "estimate"]
                 sizes = {frozenset([name]): b for name, b in penalised.iter_rows()}
-                reported = [term.variables for term in path.terms]
-                yield Answer(reported, sizes, path.predict(data), path.predict(new))
+                yield Answer(path.terms, sizes, path.predict(data), path.predict(new))
 
     def _answers(self, runs: list[Run], new: Dataset) -> Iterator[Answer]:
         """Methods often agree, so each model is estimated once, and each column made once."""
-        problem, outcome = runs[0].problem, runs[0].problem.outcome
-        keys = [(run.model, run.problem.null.estimator) for run in runs]
+        outcome = runs[0].problem.outcome
+        keys = [(run.model, run.problem.candidates, run.problem.null.estimator) for run in runs]
         distinct = dict(zip(keys, runs))
         fits = {key: estimate_model(run.objective, run.model) for key, run in distinct.items()}
         union, places = TermDesign.union([fit.design for fit in fits.values()])
@@ -168,27 +169,18 @@ class Trial:
             for (key, fit), own in zip(fits.items(), places)
         }
         for key, run in zip(keys, runs):
-            terms, estimation = list(map(problem.candidates.term, run.model)), fits[key].estimation
-            sizes = estimation.coef[len(estimation.coef) - len(terms) :].tolist()
-            loci = Report(run, self.window).loci_found if self.loci else None
-            reported = terms if loci is None else [problem.candidates.term(x.term) for x in loci]
-            yield Answer(
-                [each.variables for each in reported],
-                {frozenset(map(str, t.effects)): b for t, b in zip(terms, sizes) if not isnan(b)},
-                estimation.fitted,
-                predicted[key],
-            )
+            terms, estimation = list(map(run.problem.candidates.term, run.model)), fits[key].estimation
+            names = [
+                frozenset(each)
+                for term in terms
+                for each in product(*(effect.column_names for effect in term.effects))
+            ]
+            sizes = estimation.coef[len(estimation.coef) - len(names) :].tolist()
+            known = {name: size for name, size in zip(names, sizes) if not isnan(size)}
+            yield Answer(terms, known, estimation.fitted, predicted[key])
 
     def _judge(self, answer: Answer, training: Sample, new: Sample) -> list[float]:
-        panel, genetic_map = training.data.panel, training.data.map
-
-        def place(name: str) -> tuple[str, float]:
-            if panel is None or genetic_map is None or name not in panel.index:
-                return name, 0.0
-            marker = panel.index[name]
-            return genetic_map.chromosomes.item(marker), genetic_map.positions.item(marker)
-
-        findings = [tuple(map(place, names)) for names in dict.fromkeys(answer.reported)]
+        findings = findings_of(answer.reported, training.data)
         result = score(findings, list(self.effects), self.window)
         accuracies, mean_error = [np.nan, np.nan], np.nan
         if self._family.binary:

@@ -72,7 +72,7 @@ FORMS = {
     "response": Form(Response, "name family labels status declared"),
     "design": Form(TermDesign, "covariates terms fills positions"),
     "term": Form(Term, "effects"),
-    "effect": Form(Effect, "variable coding levels centres"),
+    "effect": Form(Effect, "variable coding levels centres offset parts"),
     "space": Form(Space, "n mains pairs"),
     "random": Form(RandomPart, "method variances heritability loglik plain_loglik"),
     "scale": Form(Scale, "dispersion df"),
@@ -85,7 +85,11 @@ ADDED_IN_2: dict[str, dict[str, Any]] = {
     "response": {"status": ""},
 }
 #: Fields that a file of any version may leave out.
-OPTIONAL: dict[str, dict[str, Any]] = {"fit": {"random": None}, "response": {"declared": None}}
+OPTIONAL: dict[str, dict[str, Any]] = {
+    "fit": {"random": None},
+    "response": {"declared": None},
+    "effect": {"offset": 0.0, "parts": ()},
+}
 TAGS = {form.kind: tag for tag, form in FORMS.items()}
 
 

@@ -21,7 +21,7 @@ from glmselect.progress import ProgressOption
 from glmselect.results.report import PER_LOD
 from glmselect.results.tables import Scan
 from glmselect.selection.findings import MOST_REFITS, on_rows, with_firths_estimates
-from glmselect.selection.scans import effects_of_variable, test_pairs, test_variables
+from glmselect.selection.scans import test_pairs, test_variables
 from glmselect.selection.selector import Selector
 from glmselect.terms import Model
 
@@ -87,6 +87,7 @@ def scan(
             interactions=pairs,
             interact_with=interact_with,
             competing=False,
+            step=None if of_pairs else 0.0,
             **question,
         )
         candidates = problem.candidates
@@ -112,7 +113,7 @@ def scan(
     def model_at(place: int) -> Model:
         term = terms.item(place)
         if not of_pairs:
-            return effects_of_variable(candidates.columns, term)
+            return (term,)
         return (*(candidates.parents(term) if hierarchy or joint else ()), term)
 
     estimates[(df != 1) | (not tested.null.on_own_scale)] = np.nan

@@ -20,7 +20,8 @@ from glmselect.progress import ProgressOption
 from glmselect.results.report import Report
 from glmselect.results.selection import Selection
 from glmselect.results.tables import Comparison
-from glmselect.selection.selector import Run, Selector
+from glmselect.selection.runs import Run, chosen_searches, step_of
+from glmselect.selection.selector import Selector
 
 #: A penalty is swamped if more noise terms than this are expected to pay it.
 MOST_NOISE = 20
@@ -42,8 +43,9 @@ def select(
         response: A column name, or a vector.
         statistic: What a model gains: a name, text such as "name(option=1)", or an instance.
             By default "robust".
-        penalty: What a model costs, likewise. By default "guarded_mbic".
-        search: Which models are tried, likewise. By default "deep".
+        penalty: What a model costs, likewise. By default "bayes".
+        search: Which models are tried, likewise. By default "posterior" or, with a penalty that
+            is no prior, "deep".
         options: Any other option of `compare`, such as `interactions`, `covariates` or `family`.
     """
     return compare(
@@ -79,7 +81,7 @@ def compare(
         data: A Dataset, a path, a polars or pandas frame, or a 2-D array.
         response: A column name, or a vector.
         statistics: Names or instances.
-        penalties: Names or instances. By default "guarded_mbic", "mbic2" and "bic".
+        penalties: Names or instances. By default "bayes", "mbic2" and "bic".
         searches: Names or instances.
         interactions: Whether every pair of candidates is a candidate too, and every square.
         interact_with: Covariates whose products with each candidate are candidates too.
@@ -88,7 +90,8 @@ def compare(
         max_terms: The largest model. By default a quarter of the rows, between 5 and 100.
             Beside others, a penalty that noise swamps stops 20 terms past their largest model.
         priors: Prior weights by name, such as {"rs12": 20}. The other candidates have 1.
-        window: How far from a locus a marker may be and count as it: by default 10 cM or 1 Mb.
+        window: How near its reported place a gene must be, for its `probability`. By default
+            10 cM in a cross, and elsewhere any distance.
         structure: Whether to allow for relatives, ancestry and repeated rows with a mixed model.
             "auto" does so where the data shows them, but for a textbook statistic.
         max_hours: The longest pass over all pairs that may be started.
@@ -101,7 +104,7 @@ def compare(
             `categorical`, `offset`, `weights`, `frequencies`, `trials`, `groups` and `kinship`.
     """
     known = registry()
-    measures, walks = known.resolve_all(Statistic, statistics), known.resolve_all(Search, searches)
+    measures, walks = known.resolve_all(Statistic, statistics), chosen_searches(searches)
     costs = known.resolve_all(
         Penalty, known.defaults["comparison"] if penalties is None else penalties
     )
@@ -109,58 +112,51 @@ def compare(
         raise InputError(f"window must be positive, not {window!r}.")
     if hierarchy is None:
         hierarchy = bool(interact_with) and not interactions
-    selections = []
+    selections, steps = [], dict.fromkeys(map(step_of, costs))
     others: dict[str, Any] = {"window": window, "structure": structure, "seed": seed}
     if priors is not None:
         others["priors"] = f"{len(priors):,} given"
     with Job(progress, n_jobs, client, checkpoint) as job:
-        pairs: dict[str, Any] = {"interactions": interactions, "interact_with": interact_with}
+        asked: dict[str, Any] = {"interactions": interactions, "interact_with": interact_with}
         may_permute = any(type(each).calibrated is not Penalty.calibrated for each in costs)
-        problem = pose(
-            as_dataset(data),
-            response,
-            job,
-            priors=priors,
-            by_counts=not may_permute,
-            **pairs,
-            **question,
-        )
-        problem.candidates.check_cost(max_hours)
+        options, dataset = asked | {"priors": priors, "by_counts": not may_permute}, as_dataset(data)
+        problems = {step: pose(dataset, response, job, step=step, **options, **question) for step in steps}
+        for problem in problems.values():
+            problem.candidates.check_cost(max_hours)
         for statistic in measures:
-            selector = Selector.of(problem, statistic, structure)
-            calibrated = [selector.calibrate(penalty, seed) for penalty in costs]
-            for run in _run_all(selector, calibrated, walks, max_terms, hierarchy, seed):
+            selectors = {
+                step: Selector.of(problem, statistic, structure) for step, problem in problems.items()
+            }
+            ready = [(s := selectors[step_of(each)], s.calibrate(each, seed)) for each in costs]
+            for run in _run_all(ready, walks, max_terms, hierarchy, seed, window):
                 limits = {"hierarchy": hierarchy, "max_terms": run.objective.max_terms}
-                settings = describe({**question, **pairs, **limits, **others})
-                selections.append(Selection.of(Report(run, window), **settings))
+                settings = describe({**question, **asked, **limits, **others})
+                selections.append(Selection.of(Report(run), **settings))
     return Comparison(tuple(selections))
 
 
 def _run_all(
-    selector: Selector,
-    penalties: list[Penalty],
-    searches: list[Search],
+    penalties: list[tuple[Selector, Penalty]],
+    searches: list[Search | None],
     max_terms: int | None,
-    hierarchy: bool,
-    seed: int,
+    *options: Any,
 ) -> list[Run]:
-    """Every penalty with every search.
+    """Every penalty with every search, and with any further options of `Selector.run`.
 
     A penalty that is swamped by noise would go on adding terms, at great cost and to no purpose.
     Unless `max_terms` is given, it stops a little past the largest model of the others.
     """
-    combinations = dict(enumerate(product(penalties, searches)))
-    space, runs = selector.problem.space, {}
-    for place, (penalty, search) in combinations.items():
-        if len(penalties) == 1 or _expected_noise(penalty, space) <= MOST_NOISE:
-            runs[place] = selector.run(penalty, search, max_terms, hierarchy, seed)
+    combinations, runs = dict(enumerate(product(penalties, searches))), {}
+    for place, ((selector, penalty), search) in combinations.items():
+        if len(penalties) == 1 or _expected_noise(penalty, selector.problem.space) <= MOST_NOISE:
+            runs[place] = selector.run(penalty, search, max_terms, *options)
     if max_terms is None and runs:
         max_terms = max(
             min(len(r.model) + MOST_NOISE, r.objective.max_terms) for r in runs.values()
         )
-    for place, (penalty, search) in combinations.items():
+    for place, ((selector, penalty), search) in combinations.items():
         if place not in runs:
-            runs[place] = selector.run(penalty, search, max_terms, hierarchy, seed)
+            runs[place] = selector.run(penalty, search, max_terms, *options)
     return [runs[place] for place in combinations]
 
 

@@ -11,6 +11,7 @@ from glmselect.plugin import (
     hookimpl,
 )
 from glmselect_builtin import (
+    bayes,
     families,
     heavy_light,
     inferences,
@@ -27,12 +28,14 @@ from glmselect_builtin.readers import plink, qtl2, rqtl, tables
 def glmselect_defaults() -> dict[str, str | tuple[str, ...]]:
     return {
         "statistic": "robust",
-        "penalty": "guarded_mbic",
-        "search": "deep",
+        "penalty": "bayes",
+        "search": "posterior",
+        # The search that goes with a penalty that is no prior, whose best model is then wanted.
+        "best_model": "deep",
         "shrinkage": "lasso",
         "inference": "lasso",
         # The penalties that are set side by side.
-        "comparison": ("guarded_mbic", "mbic2", "bic"),
+        "comparison": ("bayes", "mbic2", "bic"),
         # The family for each kind of response.
         "binary": "bernoulli",
         "proportion": "binomial",
@@ -73,6 +76,7 @@ def glmselect_statistics() -> list[type[Statistic]]:
 @hookimpl
 def glmselect_penalties() -> list[type[Penalty]]:
     return [
+        bayes.Bayes,
         penalties.GuardedMBIC,
         penalties.MBIC,
         penalties.BIC,
@@ -89,6 +93,7 @@ def glmselect_penalties() -> list[type[Penalty]]:
 @hookimpl
 def glmselect_searches() -> list[type[Search]]:
     return [
+        bayes.Posterior,
         searches.Deep,
         searches.Forward,
         searches.Backward,

@@ -7,7 +7,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from glmselect.plugin import InputError, Null, Penalty, Size, Space, option
+from glmselect.plugin import Floats, InputError, Ints, Null, Penalty, Size, Space, option
 
 
 @dataclass(frozen=True)
@@ -78,10 +78,13 @@ class GuardedMBIC(_Modified):
             max(least + _rarity(count, expected), bonferroni(share, count))
             for count, expected in ((space.mains, self.mains), (space.pairs, self.pairs))
         )
-        # Each column leaves one row fewer to judge the next by.
-        free = max(space.n - 2.5, 1.0)
-        crowding = free / max(free - (size.columns - 1) / 2, free / 4)
-        return _Thresholds(mains, pairs).cost(size, space) * crowding
+        return _Thresholds(mains, pairs).cost(size, space) * float(crowding(size.columns, space))
+
+
+def crowding(columns: Ints | int, space: Space) -> Floats:
+    """What multiplies a cost, as each column leaves one row fewer to judge the next by."""
+    free = max(space.n - 2.5, 1.0)
+    return free / np.maximum(free - (columns - 1) / 2, free / 4)
 
 
 @lru_cache

@@ -3,12 +3,15 @@
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from itertools import combinations, islice
-from math import comb
+from math import comb, exp
+from typing import cast
 
-from glmselect.plugin import TIE, InputError, Model, Objective, Search, option
+from glmselect.plugin import TIE, InputError, Model, Objective, Search, Weighted, option
 
 Move = Callable[[Model], Model | None]
 Walk = Generator[Model, None, Model]
+#: A model whose criterion is this far behind the best has a millionth of its weight.
+NEGLIGIBLE = 28.0
 
 
 def improves(objective: Objective, model: Model, best: Model) -> bool:
@@ -101,7 +104,7 @@ class Exhaustive(Search):
 
     limit: int = option(2_000_000, "The largest number of models to fit", above=0)
 
-    def explore(self, objective: Objective) -> Iterator[Model]:
+    def explore(self, objective: Objective) -> Iterator[Model | Weighted]:
         if (count := count_models(objective)) > self.limit:
             many = f"{count:,}" if count < 10**15 else f"over 10^{len(str(count)) - 1}"
             raise InputError(
@@ -110,12 +113,19 @@ class Exhaustive(Search):
                 "as in 'exhaustive(limit=5000000)'."
             )
         terms = sorted(objective.candidates())
+        least, likely = 0.0, [(0.0, cast(Model, ()))]
         for size in range(1, min(objective.max_terms, len(terms)) + 1):
             models, leaders = filter(objective.allows, combinations(terms, size)), []
             while batch := list(islice(models, 4096)):
-                leaders.append(min(zip(objective.criteria(batch), batch)))
+                judged = list(zip(objective.criteria(batch), batch))
+                leaders.append(min(judged))
+                least = min(least, leaders[-1][0])
+                likely += [each for each in judged if each[0] < least + NEGLIGIBLE]
             if leaders:
                 yield min(leaders)[1]
+        for criterion, model in likely:
+            if criterion < least + NEGLIGIBLE:
+                yield Weighted(model, exp((least - criterion) / 2))
 
 
 @dataclass(frozen=True)
@@ -127,7 +137,7 @@ class Deep(Search):
     overshoot: int = option(2, "How many terms to add beyond the best model so far", above=-1)
     restarts: bool = option(False, "Search again from the best model less each one or two terms")
 
-    def explore(self, objective: Objective) -> Iterator[Model]:
+    def explore(self, objective: Objective) -> Iterator[Model | Weighted]:
         if _all_are_affordable(objective):
             yield from Exhaustive().explore(objective)
             return

@@ -1,6 +1,6 @@
 """R/qtl2: a YAML or JSON control file that names CSV files beside it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import polars as pl
 
 from glmselect.plugin import (
     DESIGNS,
+    Cross,
     DataFile,
     Dataset,
     Floats,
@@ -109,6 +110,7 @@ class Qtl2(TextOptions):
         described = pl.DataFrame([role for role in roles if role is not None])
         codes = _meanings(control, design)
         cross, more = build_cross(calls, chromosomes, positions, described, design, codes)
+        cross = self._with_physical_map(control, cross)
         refuse_repeats([*data.traits, *cross.names], f"names in {file.name}")
         return Dataset(data.table, cross, ids, (*data.notes, *notes, *more))
 
@@ -139,17 +141,10 @@ class Qtl2(TextOptions):
             return None
         return column.cast(pl.String).replace(entry).alias(name)
 
-    def _mapped(self, control: Control, calls: Calls) -> tuple[Calls, list[str], Floats, list[str]]:
-        """The calls of the markers that are on the map, with their chromosomes and positions."""
-        grids, notes = control.grids("gmap"), []
-        if not grids:
-            grids, notes = (
-                control.grids("pmap"),
-                ["There is no gmap, so each Mbp was taken for a cM."],
-            )
+    def _places(self, control: Control, grids: list[Grid]) -> dict[str, tuple[str, float]]:
         if not grids or min(grid.width for grid in grids) < 3:
             raise InputError(
-                f"{control.file.name} needs a gmap of marker, chromosome and position."
+                f"{control.file.name} needs a gmap, and in each map a marker, chromosome and position."
             )
         places: dict[str, tuple[str, float]] = {}
         for grid in grids:
@@ -158,6 +153,26 @@ class Qtl2(TextOptions):
             places |= zip(
                 names.cells, zip(labels.cells, along.numbers(self.decimal)[:, 0].tolist())
             )
+        return places
+
+    def _with_physical_map(self, control: Control, cross: Cross) -> Cross:
+        """qtl2's physical maps are in Mbp, though some files give base pairs."""
+        if not (grids := control.grids("pmap")):
+            return cross
+        places = self._places(control, grids)
+        along = np.array([places.get(name, ("", np.nan))[1] for name in cross.names])
+        megabases = along / 1e6 if (along > 10_000).any() else along
+        return replace(cross, map=replace(cross.map, megabases=megabases))
+
+    def _mapped(self, control: Control, calls: Calls) -> tuple[Calls, list[str], Floats, list[str]]:
+        """The calls of the markers that are on the map, with their chromosomes and positions."""
+        grids, notes = control.grids("gmap"), []
+        if not grids:
+            grids, notes = (
+                control.grids("pmap"),
+                ["There is no gmap, so each Mbp was taken for a cM."],
+            )
+        places = self._places(control, grids)
         kept = [
             at
             for at, name in enumerate(calls.names)

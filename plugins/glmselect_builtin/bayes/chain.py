@@ -1,0 +1,307 @@
+"""A Markov chain over models, on the approximation of their criteria.
+
+In a sweep the model's terms are dealt into slots, and each slot in turn is offered some other
+terms, or none. Then come moves of several terms at once, which one at a time would be too unlikely:
+a locus shifts in all its terms, a term splits in two, or two merge.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from glmselect.plugin import (
+    Approximation,
+    Factor,
+    Floats,
+    Ints,
+    Model,
+    append_term,
+    criterion_of_factor,
+    criterion_of_model,
+    drop_first_column,
+    first_above,
+    kernel,
+    small_kernel,
+)
+
+#: The offers that a slot gets in a sweep, and the chance that one to a full slot is to empty it.
+OFFERS, TO_EMPTY = 3, 0.25
+#: The sweeps that are left out while the chain leaves the central model.
+BURN_IN = 30
+#: Terms are offered in proportion to this power of their odds, which are taken to be at least so.
+POWER, LEAST_ODDS = 0.7, 1e-4
+
+
+class Offers(NamedTuple):
+    #: For each term, and last for an empty slot: the running sum of each term's chance to follow.
+    cumulative: Floats
+    #: The terms' squared correlations.
+    likeness: Floats
+    #: The term of any two variables, or -1. The last row has the main effects.
+    term_of: Ints
+
+
+class Chain:
+    def __init__(self, near: Approximation, rng: np.random.Generator) -> None:
+        self.near, self._rng, self._factor = near, rng, Factor.for_models_of(near)
+        self.likeness = _likeness(near)
+        self._offers = _offers(near, self.likeness)
+        self._slots = np.full(len(near.size_costs) - 1, -1)
+        central = min(len(near.removal_costs), len(self._slots))
+        self._slots[:central] = np.arange(central)
+        #: Sweeps x slots, as places in the approximation's terms, and each sweep's criterion.
+        self.draws, self.criteria = np.empty((0, len(self._slots)), np.int64), np.empty(0)
+        self._sweep(BURN_IN)
+
+    def run(self, sweeps: int) -> None:
+        draws, criteria = self._sweep(sweeps)
+        self.draws = np.concatenate([self.draws, draws])
+        self.criteria = np.concatenate([self.criteria, criteria])
+
+    def _sweep(self, count: int) -> tuple[Ints, Floats]:
+        slots = self._slots
+        draws, criteria = np.empty((count, len(slots)), np.int64), np.zeros(count)
+        if len(slots):
+            state = self._rng.integers(1, 1 << 63, 1, np.uint64)
+            _run(self.near, self._offers, self._factor, state, slots, slots.copy(), draws, criteria)
+        return draws, criteria
+
+    def model_of(self, draw: Ints) -> Model:
+        return tuple(sorted(self.near.terms[draw[draw >= 0]].tolist()))
+
+    def models(self) -> list[Model]:
+        terms = np.sort(np.append(self.near.terms, -1)[self.draws], axis=1)
+        empty = (terms < 0).sum(axis=1)
+        return [tuple(row[first:]) for row, first in zip(terms.tolist(), empty.tolist())]
+
+
+def _likeness(near: Approximation) -> Floats:
+    firsts = near.starts[:-1]
+    return np.square(near.gram if len(firsts) == len(near.gram) else near.gram[firsts][:, firsts])
+
+
+def _offers(near: Approximation, likeness: Floats) -> Offers:
+    odds = np.maximum(np.exp(-near.shortfalls / 2), LEAST_ODDS) ** POWER
+    count = int(near.variables.max(initial=0)) + 1
+    has_pairs = near.variables[:, 0].max(initial=-1) >= 0
+    term_of = np.full((count + 1, count) if has_pairs else (0, 0), -1)
+    if has_pairs:
+        (first, second), places = near.variables.T, np.arange(len(odds))
+        term_of[first, second] = places
+        term_of[second[first >= 0], first[first >= 0]] = places[first >= 0]
+    cumulative = np.empty((len(odds) + 1, len(odds)))
+    _accumulate(likeness, odds, cumulative)
+    return Offers(cumulative, likeness, term_of)
+
+
+@kernel
+def _accumulate(likeness: Floats, odds: Floats, out: Floats) -> None:
+    """A term is mostly followed by one like it, and now and then by any."""
+    count = len(odds)
+    for row in range(count + 1):
+        total = 0.0
+        for term in range(count):
+            if row == count:
+                total += odds[term]
+            elif term != row:
+                total += odds[term] * (likeness[row, term] ** 2 + 0.001)
+            out[row, term] = total
+        for term in range(count):
+            out[row, term] /= max(total, 1e-300)
+
+
+@small_kernel
+def _uniform(state: Ints) -> float:
+    """Marsaglia's xorshift, scrambled by a product. numpy's generators slow compiling down."""
+    x = state[0]
+    x ^= x >> np.uint64(12)
+    x ^= x << np.uint64(25)
+    x ^= x >> np.uint64(27)
+    state[0] = x
+    return float((x * np.uint64(2685821657736338717)) >> np.uint64(11)) / 2.0**53
+
+
+@small_kernel
+def _offer(offers: Offers, state: Ints, term: int) -> int:
+    return first_above(offers.cumulative[term], _uniform(state))
+
+
+@small_kernel
+def _chance(offers: Offers, term: int, offered: int) -> float:
+    return offers.cumulative[term, offered] - (offers.cumulative[term, offered - 1] if offered else 0)
+
+
+@small_kernel
+def _accepts(state: Ints, rise: float, ratio: float) -> bool:
+    """Metropolis and Hastings's rule. `ratio` is the chance of the move back, over this one's."""
+    return rise < 60 and _uniform(state) < np.exp(-rise / 2) * ratio
+
+
+@small_kernel
+def _slot_of(slots: Ints, term: int) -> int:
+    for slot in range(len(slots)):
+        if slots[slot] == term:
+            return slot
+    return -1
+
+
+@small_kernel
+def _size(slots: Ints) -> int:
+    size = 0
+    for term in slots:
+        size += term >= 0
+    return size
+
+
+@small_kernel
+def _any_full_slot(state: Ints, slots: Ints) -> int:
+    while True:
+        slot = int(_uniform(state) * len(slots))
+        if slots[slot] >= 0:
+            return slot
+
+
+@kernel
+def _run(
+    near: Approximation,
+    offers: Offers,
+    factor: Factor,
+    state: Ints,
+    slots: Ints,
+    trial: Ints,
+    draws: Ints,
+    criteria: Floats,
+) -> None:
+    for sweep in range(len(draws)):
+        for slot in range(1, len(slots)):
+            other = int(_uniform(state) * (slot + 1))
+            slots[slot], slots[other] = slots[other], slots[slot]
+        criterion = _redraw_slots(near, offers, factor, state, slots)
+        for move in range(5 if len(offers.term_of) else 2):
+            if not _size(slots):
+                break
+            for slot in range(len(slots)):
+                trial[slot] = slots[slot]
+            if move >= 2:
+                ratio = _shift(near, offers, state, trial)
+            elif _uniform(state) < 0.5:
+                ratio = _split(offers, state, trial)
+            else:
+                ratio = _merge(offers, state, trial)
+            if ratio > 0:
+                proposed = criterion_of_model(near, factor, trial)
+                if _accepts(state, proposed - criterion, ratio):
+                    criterion = proposed
+                    for slot in range(len(slots)):
+                        slots[slot] = trial[slot]
+        criteria[sweep] = criterion
+        for slot in range(len(slots)):
+            draws[sweep, slot] = slots[slot]
+
+
+@small_kernel
+def _redraw_slots(
+    near: Approximation, offers: Offers, factor: Factor, state: Ints, slots: Ints
+) -> float:
+    """Each slot's term leaves the factor at its front, and what takes its place joins the end."""
+    criterion, size, width = criterion_of_model(near, factor, slots), _size(slots), 0
+    for term in slots:
+        if term >= 0:
+            width += near.starts[term + 1] - near.starts[term]
+    for slot in range(len(slots)):
+        term = slots[slot]
+        if term >= 0:
+            for _ in range(near.starts[term + 1] - near.starts[term]):
+                drop_first_column(factor, width)
+                width -= 1
+            size -= 1
+        # A larger model can be dealt in more ways, each of which is that much less likely.
+        vacant = len(slots) - size
+        for _ in range(OFFERS):
+            offered = -1 if term >= 0 and _uniform(state) < TO_EMPTY else _offer(offers, state, term)
+            if offered < 0:
+                ratio = _chance(offers, -1, term) * vacant / TO_EMPTY
+            elif _slot_of(slots, offered) >= 0:
+                continue
+            elif term < 0:
+                ratio = TO_EMPTY / (_chance(offers, -1, offered) * vacant)
+            else:
+                ratio = _chance(offers, offered, term) / _chance(offers, term, offered)
+            slots[slot] = offered
+            wider = width if offered < 0 else append_term(near, factor, width, offered)
+            proposed = criterion_of_factor(near, factor, wider, slots)
+            if _accepts(state, proposed - criterion, ratio):
+                term, criterion = offered, proposed
+            slots[slot] = term
+        if term >= 0:
+            width, size = append_term(near, factor, width, term), size + 1
+    return criterion
+
+
+@small_kernel
+def _shift(near: Approximation, offers: Offers, state: Ints, slots: Ints) -> float:
+    """Move a main effect together with its pairs. Like the moves below, it changes `slots`, and
+    returns the ratio for `_accepts`, which is 0 if the move cannot be made.
+    """
+    main = slots[_any_full_slot(state, slots)]
+    offered = _offer(offers, state, main)
+    if near.variables[main, 0] >= 0 or near.variables[offered, 0] >= 0:
+        return 0.0
+    old, new, moved = near.variables[main, 1], near.variables[offered, 1], 0
+    for slot in range(len(slots)):
+        if slots[slot] >= 0:
+            first, second = near.variables[slots[slot], 0], near.variables[slots[slot], 1]
+            if first == new or second == new:
+                return 0.0
+            if first == old or second == old:
+                first, second = new if first == old else first, new if second == old else second
+                slots[slot], moved = offers.term_of[first, second], moved + 1
+                if slots[slot] < 0:
+                    return 0.0
+    return _chance(offers, offered, main) / _chance(offers, main, offered) if moved > 1 else 0.0
+
+
+@small_kernel
+def _split(offers: Offers, state: Ints, slots: Ints) -> float:
+    slot, empty = _any_full_slot(state, slots), _slot_of(slots, -1)
+    whole = slots[slot]
+    first, second = _offer(offers, state, whole), _offer(offers, state, whole)
+    if empty < 0 or first == second or max(_slot_of(slots, first), _slot_of(slots, second)) >= 0:
+        return 0.0
+    slots[slot], slots[empty] = first, second
+    return _merge_over_split(offers, slots, whole, first, second)
+
+
+@small_kernel
+def _merge(offers: Offers, state: Ints, slots: Ints) -> float:
+    slot = _any_full_slot(state, slots)
+    first = slots[slot]
+    whole, left = _offer(offers, state, first), _uniform(state) * _likeness_to(offers, slots, first)
+    if _slot_of(slots, whole) < 0:
+        for other in range(len(slots)):
+            if other != slot and slots[other] >= 0:
+                left -= offers.likeness[first, slots[other]]
+                if left < 0:
+                    ratio = 1 / _merge_over_split(offers, slots, whole, first, slots[other])
+                    slots[slot], slots[other] = whole, -1
+                    return ratio
+    return 0.0
+
+
+@small_kernel
+def _likeness_to(offers: Offers, slots: Ints, term: int) -> float:
+    total = 1e-300
+    for other in slots:
+        if other >= 0 and other != term:
+            total += offers.likeness[term, other]
+    return total
+
+
+@small_kernel
+def _merge_over_split(offers: Offers, slots: Ints, whole: int, first: int, second: int) -> float:
+    """The chance that two of these terms merge into `whole`, over that of the reverse."""
+    size = _size(slots)
+    merge = _chance(offers, first, whole) / _likeness_to(offers, slots, first)
+    merge += _chance(offers, second, whole) / _likeness_to(offers, slots, second)
+    merge *= offers.likeness[first, second] / size
+    return merge / (2 * _chance(offers, whole, first) * _chance(offers, whole, second) / (size - 1))

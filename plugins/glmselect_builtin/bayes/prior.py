@@ -1,0 +1,72 @@
+"""The default penalty: a prior that learns how many effects there are, and how large."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from math import lgamma, log
+
+import numpy as np
+
+from glmselect.plugin import Floats, Ints, Prior, Size, Space, option
+from glmselect_builtin.penalties import bonferroni, crowding
+
+#: A real column's expected statistic is inverse gamma, with this shape and scale.
+SHAPE, SCALE = 2.0, 25.0
+#: The odds on each further term, before the data.
+FURTHER = 0.8
+#: The share of pairs among the terms is beta, with these counts of main effects and of pairs.
+MAINS, PAIRS = 2.0, 1.0
+#: The shares of the pairs' prior that go to those that lack 0, 1 and any of their main effects.
+SHARES = (1 / 3, 1 / 3, 1 / 3)
+FIRST = 1.0
+
+
+@dataclass(frozen=True)
+class Bayes(Prior):
+    """A prior that learns the number and size of effects, and favours pairs among known loci."""
+
+    name = "bayes"
+
+    alpha: float = option(0.05, "About how often pure noise gives a finding", above=0, below=1)
+
+    def cost(self, size: Size, space: Space) -> float:
+        if not size.columns:
+            return 0.0
+        # A lone main effect needs Bonferroni's threshold, and the prior of the rest follows.
+        cost = _of_first(self.alpha, space) + _rarity(size, space) - _rarity(Size(1, 0, 1), space)
+        return cost * float(crowding(size.columns, space))
+
+    def evidence(self, statistic: Floats, columns: Ints, space: Space) -> Floats:
+        """The test-based Bayes factor, in which effects are normal and share an unknown variance."""
+        shape = SHAPE + columns / 2
+        # Below its mean under noise, a statistic would call for a negative variance.
+        half = np.maximum(statistic, columns) / 2
+        log_gammas = _log_gammas(1 << int(columns.max()).bit_length())[columns]
+        occam = shape * np.log(SCALE + half) - log_gammas - SHAPE * log(SCALE)
+        return statistic - 2 * occam * crowding(columns, space)
+
+    def pair_costs(self, counts: tuple[int, int, int]) -> tuple[float, float, float]:
+        odds = [share * sum(counts) / count if count else 0.0 for share, count in zip(SHARES, counts[:2])]
+        total = SHARES[2] + sum(share for share, count in zip(SHARES, counts[:2]) if count)
+        none, one, both = (-2 * log((each + SHARES[2]) / total) for each in (*odds, 0.0))
+        return none, one, both
+
+
+@lru_cache
+def _log_gammas(count: int) -> Floats:
+    return np.array([lgamma(SHAPE + columns / 2) - lgamma(SHAPE) for columns in range(count)])
+
+
+@lru_cache
+def _of_first(alpha: float, space: Space) -> float:
+    needed = bonferroni(FIRST * (alpha / 2 if space.pairs else alpha), space.mains)
+    return float(Bayes().evidence(np.array(needed), np.array(1), space))
+
+
+def _rarity(size: Size, space: Space) -> float:
+    """Minus twice the log prior of one model of this size, but for a constant."""
+    mains, pairs, terms = size.mains, size.pairs, size.mains + size.pairs
+    log_prior = terms * log(FURTHER) + lgamma(terms + 1) - mains * log(max(space.mains, 1))
+    if space.pairs:
+        log_prior += lgamma(MAINS + mains) + lgamma(PAIRS + pairs) - lgamma(MAINS + PAIRS + terms)
+        log_prior -= pairs * log(space.pairs)
+    return -2 * log_prior
