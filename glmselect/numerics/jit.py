@@ -26,6 +26,6 @@ def kernel(function: F, **options: Any) -> F:
 def small_kernel(function: F) -> F:
     """The same for a step that only kernels call, and that makes no arrays.
 
-    Counting the references to its arguments would take longer than its work.
+    Passing its arguments, and counting the references to them, would take longer than its work.
     """
-    return kernel(function, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    return kernel(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)

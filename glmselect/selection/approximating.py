@@ -23,6 +23,9 @@ LIKELY, MOST_COLUMNS = 12.0, 2500
 SPARE_TERMS = 12
 #: In units of a correlation. It keeps a model of aliased columns solvable.
 RIDGE = 1e-9
+#: A row that the centre fits very well has little weight, but gets it back in a smaller model. It
+#: is given this share of what it has lost, or large effects would seem cheap to drop together.
+REGAINED = 0.2
 
 
 class Approximator:
@@ -43,7 +46,7 @@ class Approximator:
         most_columns = min(np.sort(widths)[::-1][:most].sum(), self._limits.max_columns)
         central = slice(self._store.width(model))
         explained = np.square(inverse_root(gram[central, central]) @ scores[central]).sum()
-        drops, evidence = self._evidence(model, most_columns)
+        knots, evidence = self._evidence(model, explained, most_columns)
         near = Approximation(
             terms,
             shortfalls,
@@ -52,7 +55,7 @@ class Approximator:
             gram,
             scores,
             evidence,
-            drops - self._fitter.drop(model) + explained,
+            knots,
             *self._costs.tables(terms, widths, most),
             *self._variables(terms),
             stands_for=np.where(np.arange(len(terms)) < len(model), np.arange(len(terms)), -1),
@@ -109,7 +112,9 @@ class Approximator:
     def _least_squares(self, model: Model, terms: Model) -> tuple[Floats, Floats]:
         """The terms' products with each other and the working response, beyond the base."""
         design, state = self._fitter.state(model)
-        weight = state.with_observed_weights().weight
+        local = state.with_observed_weights().weight
+        weight = local + REGAINED * np.maximum(self._fitter.base.weight - local, 0.0)
+        weight *= max(local.sum() / weight.sum(), REGAINED)
         root, base = np.sqrt(weight), self._models.regression.base
         z = self._store.design.columns(np.array(self._store.columns(terms), np.int64))
         scores = z @ (state.score + weight * (state.coef @ design))
@@ -126,16 +131,15 @@ class Approximator:
         np.fill_diagonal(gram, 1 + RIDGE)
         return gram, scores / sizes
 
-    def _evidence(self, model: Model, most_columns: int) -> tuple[Floats, Floats]:
-        """Drops, which lie closest together around the model's, and the evidence at each."""
-        steps = np.sinh(np.linspace(-4, 4, 257)) * 20
-        drops = self._fitter.drop(model) + steps / self._slope(model)
+    def _evidence(self, model: Model, explained: float, most_columns: int) -> tuple[Floats, Floats]:
+        """Sums of squares, which lie closest together around the model's, and their evidence."""
+        steps = np.sinh(np.linspace(-4, 4, 257)) * 20 / self._slope(model)
         with np.errstate(all="ignore"):
-            statistics = self._measure.from_drop(drops.clip(0.0, None))
+            statistics = self._measure.from_drop(np.maximum(self._fitter.drop(model) + steps, 0.0))
         statistics = np.fmax.accumulate(np.where(np.isfinite(statistics), statistics, 0.0))
         columns = np.arange(most_columns + 1)[:, None]
         evidence = self._costs.evidence(statistics, columns)
-        return drops, evidence + np.zeros(columns.shape)
+        return explained + steps, evidence + np.zeros(columns.shape)
 
     def _variables(self, terms: Ints) -> tuple[Ints, Ints]:
         effects = np.array(self._candidates.split(terms))

@@ -25,11 +25,11 @@ from glmselect.plugin import (
 )
 
 #: The offers that a slot gets in a sweep, and the chance that one to a full slot is to empty it.
-OFFERS, TO_EMPTY = 3, 0.25
-#: The sweeps that are left out while the chain leaves the central model.
-BURN_IN = 30
+OFFERS, TO_EMPTY = 2, 0.5
+#: The splits or merges that are tried between sweeps, and the shifts.
+SPLITS, SHIFTS = 2, 12
 #: Terms are offered in proportion to this power of their odds, which are taken to be at least so.
-POWER, LEAST_ODDS = 0.7, 1e-4
+POWER, LEAST_ODDS = 0.6, 1e-4
 
 
 class Offers(NamedTuple):
@@ -41,36 +41,25 @@ class Offers(NamedTuple):
     term_of: Ints
 
 
-class Chain:
+class Walk:
+    """Models are rows of slots, each with a place in the approximation's terms or with -1."""
+
     def __init__(self, near: Approximation, rng: np.random.Generator) -> None:
-        self.near, self._rng, self._factor = near, rng, Factor.for_models_of(near)
-        self.likeness = _likeness(near)
-        self._offers = _offers(near, self.likeness)
-        self._slots = np.full(len(near.size_costs) - 1, -1)
-        central = min(len(near.removal_costs), len(self._slots))
-        self._slots[:central] = np.arange(central)
-        #: Sweeps x slots, as places in the approximation's terms, and each sweep's criterion.
-        self.draws, self.criteria = np.empty((0, len(self._slots)), np.int64), np.empty(0)
-        self._sweep(BURN_IN)
+        self.near, self._factor, self.likeness = near, Factor.for_models_of(near), _likeness(near)
+        self._offers, self._terms = _offers(near, self.likeness), np.append(near.terms, -1)
+        self._state = rng.integers(1, 1 << 63, 1, np.uint64)
+        self.centre = np.arange(len(near.size_costs) - 1)
+        self.centre[len(near.removal_costs) :] = -1
 
-    def run(self, sweeps: int) -> None:
-        draws, criteria = self._sweep(sweeps)
-        self.draws = np.concatenate([self.draws, draws])
-        self.criteria = np.concatenate([self.criteria, criteria])
-
-    def _sweep(self, count: int) -> tuple[Ints, Floats]:
-        slots = self._slots
-        draws, criteria = np.empty((count, len(slots)), np.int64), np.zeros(count)
-        if len(slots):
-            state = self._rng.integers(1, 1 << 63, 1, np.uint64)
-            _run(self.near, self._offers, self._factor, state, slots, slots.copy(), draws, criteria)
+    def steps(self, starts: Ints, count: int, sweeps: int) -> tuple[Ints, Floats]:
+        """From each start, so many draws that are so many sweeps apart; and their criteria."""
+        draws, criteria = np.empty((count, *starts.shape), np.int64), np.empty((count, len(starts)))
+        room = starts.copy(), self.centre.copy()
+        _run(self.near, self._offers, self._factor, self._state, *room, sweeps, draws, criteria)
         return draws, criteria
 
-    def model_of(self, draw: Ints) -> Model:
-        return tuple(sorted(self.near.terms[draw[draw >= 0]].tolist()))
-
-    def models(self) -> list[Model]:
-        terms = np.sort(np.append(self.near.terms, -1)[self.draws], axis=1)
+    def models(self, draws: Ints) -> list[Model]:
+        terms = np.sort(self._terms[draws], axis=1)
         empty = (terms < 0).sum(axis=1)
         return [tuple(row[first:]) for row, first in zip(terms.tolist(), empty.tolist())]
 
@@ -167,36 +156,57 @@ def _run(
     offers: Offers,
     factor: Factor,
     state: Ints,
-    slots: Ints,
+    models: Ints,
     trial: Ints,
+    sweeps: int,
     draws: Ints,
     criteria: Floats,
 ) -> None:
-    for sweep in range(len(draws)):
-        for slot in range(1, len(slots)):
-            other = int(_uniform(state) * (slot + 1))
-            slots[slot], slots[other] = slots[other], slots[slot]
-        criterion = _redraw_slots(near, offers, factor, state, slots)
-        for move in range(5 if len(offers.term_of) else 2):
-            if not _size(slots):
-                break
+    for step in range(len(draws)):
+        for chain in range(len(models)):
+            slots, criterion = models[chain], np.nan
+            # The same in reverse, as the exact criterion's rule for accepting a step requires.
+            for turn in range(2 * sweeps + 1):
+                if turn % 2:
+                    criterion = _redraw_slots(near, offers, factor, state, slots)
+                else:
+                    criterion = _move_together(near, offers, factor, state, slots, trial, criterion)
+            criteria[step, chain] = criterion
             for slot in range(len(slots)):
-                trial[slot] = slots[slot]
-            if move >= 2:
-                ratio = _shift(near, offers, state, trial)
-            elif _uniform(state) < 0.5:
-                ratio = _split(offers, state, trial)
-            else:
-                ratio = _merge(offers, state, trial)
-            if ratio > 0:
-                proposed = criterion_of_model(near, factor, trial)
-                if _accepts(state, proposed - criterion, ratio):
-                    criterion = proposed
-                    for slot in range(len(slots)):
-                        slots[slot] = trial[slot]
-        criteria[sweep] = criterion
+                draws[step, chain, slot] = slots[slot]
+
+
+@small_kernel
+def _move_together(
+    near: Approximation,
+    offers: Offers,
+    factor: Factor,
+    state: Ints,
+    slots: Ints,
+    trial: Ints,
+    criterion: float,
+) -> float:
+    """`criterion` is the model's, or NaN if that is not known yet."""
+    moves = SPLITS + SHIFTS * (len(offers.term_of) > 0)
+    for _ in range(moves if _size(slots) else 0):
         for slot in range(len(slots)):
-            draws[sweep, slot] = slots[slot]
+            trial[slot] = slots[slot]
+        kind = _uniform(state) * moves
+        if kind >= SPLITS:
+            ratio = _shift(near, offers, state, trial)
+        elif kind < SPLITS / 2:
+            ratio = _split(offers, state, trial)
+        else:
+            ratio = _merge(offers, state, trial)
+        if ratio > 0:
+            if np.isnan(criterion):
+                criterion = criterion_of_model(near, factor, slots)
+            proposed = criterion_of_model(near, factor, trial)
+            if _accepts(state, proposed - criterion, ratio):
+                criterion = proposed
+                for slot in range(len(slots)):
+                    slots[slot] = trial[slot]
+    return criterion
 
 
 @small_kernel
@@ -204,6 +214,9 @@ def _redraw_slots(
     near: Approximation, offers: Offers, factor: Factor, state: Ints, slots: Ints
 ) -> float:
     """Each slot's term leaves the factor at its front, and what takes its place joins the end."""
+    for slot in range(1, len(slots)):
+        other = int(_uniform(state) * (slot + 1))
+        slots[slot], slots[other] = slots[other], slots[slot]
     criterion, size, width = criterion_of_model(near, factor, slots), _size(slots), 0
     for term in slots:
         if term >= 0:

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
 from glmselect.plugin import (
-    Approximation,
     Floats,
     Ints,
     Model,
@@ -16,16 +16,21 @@ from glmselect.plugin import (
     Weighted,
     option,
 )
-from glmselect_builtin.bayes.chain import Chain
+from glmselect_builtin.bayes.chain import Walk
 from glmselect_builtin.searches import Deep
 
-#: The sweeps before precision is first checked, and the batches from which it is estimated.
-FIRST_SWEEPS, BATCHES = 600, 20
+CHAINS = 16
+#: Each chain's steps before precision is first checked, and those of them that are left out.
+FIRST_STEPS, BURN_IN = 24, 6
+#: The sweeps in a step.
+SWEEPS = 2
+#: With fewer candidates than this draws cost less, so the aim falls, to this share of `error`.
+MANY, FINEST = 100, 0.4
 #: Precision is checked for this many of the terms that are least certain.
 WATCHED = 20
-#: Where the approximation is inexact, each model with this share of the draws is fitted.
-FREQUENT = 0.002
-#: The chain starts again from a model whose criterion is this much better, up to so many times.
+#: An approximation whose errors spread less than this changes no probability by much over 0.01.
+CLOSE = 0.5
+#: The chains start again from a model whose criterion is this much better, up to so many times.
 BETTER, MOST_STARTS = 4.0, 4
 
 
@@ -35,57 +40,101 @@ class Posterior(Sampler):
 
     name = "posterior"
 
-    error: float = option(0.015, "The standard error that a probability may have", above=0, below=1)
-    sweeps: int = option(40_000, "The most sweeps that may be made to reach it", above=0)
+    error: float = option(0.025, "The standard error that a probability may have", above=0, below=1)
+    draws: int = option(20_000, "The most models that may be drawn to reach it", above=0)
 
     def explore(self, objective: Objective) -> Iterator[Model | Weighted]:
         return Deep().explore(objective)
 
     def weigh(self, objective: Objective, best: Model) -> Iterator[Weighted]:
-        rng = objective.random()
-        for start in range(1, MOST_STARTS + 1):
-            chain = Chain(objective.approximation(best), rng)
-            chain.run(FIRST_SWEEPS)
-            found = chain.model_of(chain.draws[chain.criteria.argmin()])
-            is_better = objective.criterion(found) < objective.criterion(best) - BETTER
-            if start == MOST_STARTS or not is_better:
-                break
-            best = found
-        while (error := _largest_error(chain)) > self.error and len(chain.draws) < self.sweeps:
-            objective.progress("Sampling models", len(chain.draws))
-            growth = min(1.2 * (error / self.error) ** 2, 3.0)
-            chain.run(min(int((growth - 1) * len(chain.draws)), self.sweeps - len(chain.draws)))
+        chains = _started(objective, best)
+        count = objective.space.mains + objective.space.pairs
+        aim = self.error * float(np.clip(np.sqrt(count / MANY), FINEST, 1.0))
+        while (error := chains.largest_error()) > aim and chains.count < self.draws:
+            wanted = chains.count * min(1.1 * (error / aim) ** 2, 2.0)
+            chains.run(ceil((min(wanted, self.draws) - chains.count) / CHAINS))
         if error > self.error:
             objective.remark(
-                f"After {len(chain.draws):,} sweeps a probability may still have a standard error "
-                f"of {error:.2f}. Allow more, as in search='posterior(sweeps={4 * self.sweeps})'."
+                f"After {chains.count:,} draws a probability may still have a standard error of "
+                f"{error:.2g}. Allow more, as in search='posterior(draws={4 * self.draws})'."
             )
-        return _weighted(objective, chain, best)
+        return (Weighted(*visits) for visits in Counter(chains.models()).items())
 
 
-def _largest_error(chain: Chain) -> float:
-    """By batch means, for the presence of a term, and for that of any term like it."""
-    draws = chain.draws[len(chain.draws) % BATCHES :]
-    if not len(chain.near.terms):
-        return 0.0
-    shares = np.bincount(draws[draws >= 0], minlength=len(chain.near.terms)) / len(draws)
-    watched = np.argsort(np.abs(shares - 0.5), kind="stable")[:WATCHED]
-    sets = np.zeros((len(shares) + 1, 2 * len(watched)), bool)  # the last row is for empty places
-    sets[watched, np.arange(len(watched))] = True
-    sets[:-1, len(watched) :] = chain.likeness[watched].T > 0.25
-    bits = sets @ (1 << np.arange(sets.shape[1]))
-    held = np.bitwise_or.reduce(bits[draws], axis=1)[:, None] >> np.arange(sets.shape[1]) & 1
-    means = held.reshape(BATCHES, -1, sets.shape[1]).mean(axis=1)
-    return float(means.std(axis=0, ddof=1).max() / np.sqrt(BATCHES))
+def _started(objective: Objective, best: Model) -> "Chains":
+    """Chains around the best model that they can find, which have made their first steps."""
+    rng = objective.random()
+    for start in range(1, MOST_STARTS + 1):
+        chains = Chains(objective, best, rng)
+        is_better = objective.criterion(chains.best) < objective.criterion(best) - BETTER
+        if start == MOST_STARTS or not is_better:
+            break
+        best = chains.best
+    chains.run(FIRST_STEPS)
+    return chains
 
 
-def _weighted(objective: Objective, chain: Chain, centre: Model) -> Iterator[Weighted]:
-    """Each model with its visits, the frequent ones corrected to their exact criteria."""
-    models = chain.models()
-    visits: dict[Model, float] = dict(Counter(models))
-    if not chain.near.is_exact:
-        approximate = dict(zip(models, chain.criteria.tolist()))
-        frequent = [model for model, count in visits.items() if count >= FREQUENT * len(models)]
-        for model, exact in zip(frequent, objective.criteria(frequent, centre)):
-            visits[model] *= np.exp(np.clip(approximate[model] - exact, -100, 100) / 2)
-    return (Weighted(*each) for each in visits.items())
+class Chains:
+    """Where the approximation is not close, a step on it is only a proposal, which the exact
+    criterion accepts or refuses. So the draws are from the exact posterior.
+    """
+
+    def __init__(self, objective: Objective, centre: Model, rng: np.random.Generator) -> None:
+        self._objective, self._centre, self._rng = objective, centre, rng
+        self._walk = walk = Walk(objective.approximation(centre), rng)
+        self._now, self._errors = np.tile(walk.centre, (CHAINS, 1)), np.zeros(CHAINS)
+        #: Steps x chains x slots.
+        self._draws = np.empty((0, *self._now.shape), np.int64)
+        draws, criteria = walk.steps(self._now, BURN_IN, SWEEPS)
+        (self.best,) = walk.models(draws.reshape(criteria.size, -1)[[criteria.argmin()]])
+        self._is_close = walk.near.is_exact
+        if not self._is_close:
+            errors = self._exact(draws[-1]) - criteria[-1]
+            self._is_close = bool(np.append(errors, 0.0).std() < CLOSE)
+        if self._is_close:
+            self._now = draws[-1]
+        else:
+            self._exact_steps(BURN_IN)
+
+    @property
+    def count(self) -> int:
+        return len(self._draws) * CHAINS
+
+    def run(self, steps: int) -> None:
+        for done in range(0, steps, FIRST_STEPS):
+            self._objective.progress("Sampling models", self.count)
+            count = min(FIRST_STEPS, steps - done)
+            if self._is_close:
+                draws = self._walk.steps(self._now, count, SWEEPS)[0]
+            else:
+                draws = self._exact_steps(count)
+            self._now, self._draws = draws[-1], np.concatenate([self._draws, draws])
+
+    def _exact(self, draws: Ints) -> Floats:
+        return np.array(self._objective.criteria(self._walk.models(draws), self._centre))
+
+    def _exact_steps(self, count: int) -> Ints:
+        draws = []
+        for _ in range(count):
+            (proposed,), (criteria,) = self._walk.steps(self._now, 1, SWEEPS)
+            errors = self._exact(proposed) - criteria
+            is_accepted = errors - self._errors < 2 * self._rng.exponential(size=CHAINS)
+            self._now = np.where(is_accepted[:, None], proposed, self._now)
+            self._errors = np.where(is_accepted, errors, self._errors)
+            draws.append(self._now)
+        return np.array(draws)
+
+    def models(self) -> list[Model]:
+        return self._walk.models(self._draws.reshape(self.count, -1))
+
+    def largest_error(self) -> float:
+        """From the spread of the chains: for a term's presence, and for that of any term like it."""
+        draws, count = self._draws, len(self._walk.near.terms)
+        shares = np.bincount(draws[draws >= 0], minlength=count) / self.count
+        watched = np.argsort(np.abs(shares - 0.5), kind="stable")[:WATCHED]
+        sets = np.zeros((count + 1, 2 * len(watched)), bool)  # the last row is for empty slots
+        sets[watched, np.arange(len(watched))] = True
+        sets[:-1, len(watched) :] = self._walk.likeness[watched].T > 0.25
+        powers = np.arange(sets.shape[1])
+        held = np.bitwise_or.reduce((sets @ (1 << powers))[draws], axis=2)[..., None] >> powers & 1
+        return float(held.mean(axis=0).std(axis=0, ddof=1).max() / np.sqrt(CHAINS))
