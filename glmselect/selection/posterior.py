@@ -19,7 +19,7 @@ class Posterior:
 
     def __init__(self, weights: Mapping[Model, float]) -> None:
         self.models = sorted(weights, key=weights.__getitem__, reverse=True)
-        self.weights: Floats = np.array([weights[model] for model in self.models])
+        self.weights: Floats = np.array([weights[model] for model in self.models], float)
         self.weights /= self.weights.sum()
         every = np.fromiter(chain.from_iterable(self.models), np.int64)
         holders = np.repeat(np.arange(len(self.models)), list(map(len, self.models)))

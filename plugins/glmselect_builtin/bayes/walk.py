@@ -58,6 +58,11 @@ class Walk:
         _run(self.near, self._offers, self._factor, self._state, *room, sweeps, draws, criteria)
         return draws, criteria
 
+    def add_costs(self, costs: Floats) -> None:
+        """To each term, and so that the centre's criterion stays as it is."""
+        self.near.costs[:] += costs
+        self.near.size_costs[:] -= costs[: len(self.near.removal_costs)].sum()
+
     def models(self, draws: Ints) -> list[Model]:
         terms = np.sort(self._terms[draws], axis=1)
         empty = (terms < 0).sum(axis=1)

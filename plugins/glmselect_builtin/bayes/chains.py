@@ -1,0 +1,123 @@
+"""Several chains on the approximation, kept true to the exact criterion."""
+
+import numpy as np
+
+from glmselect.plugin import Floats, Ints, Model, Objective
+from glmselect_builtin.bayes.walk import Walk
+
+CHAINS = 16
+#: The sweeps in a step, and the steps between two chances to cancel.
+SWEEPS, STEPS_AT_ONCE = 2, 24
+#: The approximation is checked in up to so many rounds, of so many steps each.
+ROUNDS, ROUND_STEPS = 3, 4
+#: Where its errors spread less than this, the checks end. They change a probability by under 0.01.
+SLIGHT = 0.3
+#: In the regression of its errors on the terms: the noise's variance, and what any term shares.
+NOISE, SHARED = 1.5, 0.5
+#: Precision is checked for this many of the terms that are least certain.
+WATCHED = 20
+
+
+class Chains:
+    """The approximation first learns from exact fits of models that it draws.
+
+    If its errors still spread more than `tolerance`, each step on it is only a proposal, which the
+    exact criterion accepts or refuses.
+    """
+
+    def __init__(
+        self, objective: Objective, centre: Model, tolerance: float, rng: np.random.Generator
+    ) -> None:
+        self._objective, self._centre, self._rng = objective, centre, rng
+        self._walk = walk = Walk(objective.approximation(centre), rng)
+        self._now, self._errors = np.tile(walk.centre, (CHAINS, 1)), np.zeros(CHAINS)
+        #: Steps x chains x slots.
+        self._draws = np.empty((0, *self._now.shape), np.int64)
+        draws, criteria = walk.steps(self._now, ROUND_STEPS, SWEEPS + 1)
+        #: The best model that the first steps came upon.
+        (self.best,) = walk.models(draws.reshape(criteria.size, -1)[[criteria.argmin()]])
+        self._first_steps, self._tolerance = (draws, criteria), tolerance
+        self.is_close = True
+
+    def settle(self) -> None:
+        """Make the steps that are left out, and learn from them."""
+        (draws, criteria), walk = self._first_steps, self._walk
+        if walk.near.is_exact or self._misfit(self._exact(draws[-1]) - criteria[-1]) < SLIGHT:
+            self._now = draws[-1]
+            return
+        held, errors = np.empty((0, len(walk.near.terms))), np.empty(0)
+        learnt = np.zeros(len(walk.near.terms))
+        for done in range(ROUNDS):
+            if done:
+                draws, criteria = walk.steps(draws[-1], ROUND_STEPS, SWEEPS + 1)
+            models = draws.reshape(criteria.size, -1)
+            latest = self._exact(models) - criteria.ravel()
+            self.is_close = self._misfit(latest) < self._tolerance
+            # Each model's terms, less the centre's, whose criterion is exact and must stay so.
+            changes = self._holding(models) - self._holding(walk.centre[None])
+            held, errors = np.vstack([held, changes]), np.append(errors, latest + changes @ learnt)
+            walk.add_costs((costs := self._regression(held, errors)) - learnt)
+            learnt = costs
+            if self.is_close:
+                self._now = draws[-1]
+                return
+        self._exact_steps(2 * ROUND_STEPS)
+
+    @staticmethod
+    def _misfit(errors: Floats) -> float:
+        """A large common error says that the chains have left for models that only seem good."""
+        return max(float(errors.std()), float(errors.mean()) / 4)
+
+    def _holding(self, models: Ints) -> Floats:
+        held = np.zeros((len(models), len(self._walk.near.terms) + 1))
+        held[np.arange(len(models))[:, None], models] = 1.0
+        return held[:, :-1]
+
+    def _regression(self, held: Floats, errors: Floats) -> Floats:
+        """A cost for each term, by ridge regression in which like terms have like costs."""
+        held, errors = held - held.mean(axis=0), errors - errors.mean()
+        smoothed = held @ self._walk.likeness + SHARED * held.sum(axis=1, keepdims=True)
+        return np.linalg.solve(smoothed @ held.T + NOISE * np.eye(len(held)), errors) @ smoothed
+
+    @property
+    def count(self) -> int:
+        return len(self._draws) * CHAINS
+
+    def run(self, steps: int) -> None:
+        for done in range(0, steps, STEPS_AT_ONCE):
+            self._objective.progress("Sampling models", self.count)
+            count = min(STEPS_AT_ONCE, steps - done)
+            if self.is_close:
+                draws = self._walk.steps(self._now, count, SWEEPS)[0]
+            else:
+                draws = self._exact_steps(count)
+            self._now, self._draws = draws[-1], np.concatenate([self._draws, draws])
+
+    def _exact(self, draws: Ints) -> Floats:
+        return np.array(self._objective.criteria(self._walk.models(draws), self._centre))
+
+    def _exact_steps(self, count: int) -> Ints:
+        draws = []
+        for _ in range(count):
+            (proposed,), (criteria,) = self._walk.steps(self._now, 1, SWEEPS)
+            errors = self._exact(proposed) - criteria
+            is_accepted = errors - self._errors < 2 * self._rng.exponential(size=CHAINS)
+            self._now = np.where(is_accepted[:, None], proposed, self._now)
+            self._errors = np.where(is_accepted, errors, self._errors)
+            draws.append(self._now)
+        return np.array(draws)
+
+    def models(self) -> list[Model]:
+        return self._walk.models(self._draws.reshape(self.count, -1))
+
+    def largest_error(self) -> float:
+        """From the spread of the chains: for a term's presence, and for that of any term like it."""
+        draws, count = self._draws, len(self._walk.near.terms)
+        shares = np.bincount(draws[draws >= 0], minlength=count) / self.count
+        watched = np.argsort(np.abs(shares - 0.5), kind="stable")[:WATCHED]
+        sets = np.zeros((count + 1, 2 * len(watched)), bool)  # the last row is for empty slots
+        sets[watched, np.arange(len(watched))] = True
+        sets[:-1, len(watched) :] = self._walk.likeness[watched].T > 0.25
+        powers = np.arange(sets.shape[1])
+        held = np.bitwise_or.reduce((sets @ (1 << powers))[draws], axis=2)[..., None] >> powers & 1
+        return float(held.mean(axis=0).std(axis=0, ddof=1).max() / np.sqrt(CHAINS))
