@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect_left
+from collections.abc import Callable
 from itertools import combinations
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from glmselect.terms import Candidate, Model
 
 #: Among very many pairs, those of this many of the cheapest main effects are always looked at.
 FAVOURED = 25
+T = TypeVar("T")
 
 
 class Costs(ABC):
@@ -151,6 +154,8 @@ class PriorCosts(CountCosts):
         super().__init__(prior, store, space)
         self._prior = prior
         self._by_kind: dict[int, Floats] = {}
+        self._log_prior_of = _Memo(self._candidates.log_prior_of).__getitem__
+        self._parents = _Memo(self._candidates.parents)
 
     @property
     def is_even(self) -> bool:
@@ -170,14 +175,14 @@ class PriorCosts(CountCosts):
         count = bisect_left(model, self._candidates.count)
         if count == len(model):
             return 0.0
-        mains = {*model[:count], newcomer}
+        present = {*model[:count], newcomer}
         by_kind, cost = self._pair_costs(count + (newcomer is not None)).tolist(), 0.0
         for pair in model[count:]:
-            cost += by_kind[len(set(self._candidates.parents(pair)) - mains)]
+            cost += by_kind[sum([parent not in present for parent in self._parents[pair]])]
         return cost
 
     def of(self, model: Model) -> float:
-        priors = sum(map(self._candidates.log_prior_of, model))
+        priors = sum(map(self._log_prior_of, model))
         return self._cost(self._size(model)) - 2 * priors + self._of_pairs(model)
 
     def additions(self, model: Model, parents: Ints | None = None) -> Floats:
@@ -204,6 +209,16 @@ class PriorCosts(CountCosts):
         if self._space.pairs:
             by_kind = np.array([self._pair_costs(mains) for mains in range(most + 1)])
         return by_size, by_kind, own
+
+
+class _Memo(dict[int, T]):
+    """A function's value for each term. Unlike functools' caches, it can be pickled."""
+
+    def __init__(self, function: Callable[[int], T]) -> None:
+        self._function = function
+
+    def __missing__(self, term: int) -> T:
+        return self.setdefault(term, self._function(term))
 
 
 class _Kinds:

@@ -1,7 +1,6 @@
 """Models with their probabilities."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from itertools import chain
 from math import inf
 
@@ -27,8 +26,12 @@ class Posterior:
         self.terms, places = np.unique(every, return_inverse=True)
         #: Each one's probability of being in the model.
         self.inclusion = np.bincount(places, self.weights[holders]).clip(0.0, 1.0)
-        self._holders = holders[np.argsort(places, kind="stable")]
-        self._ends = np.append(0, np.cumsum(np.bincount(places))).tolist()
+        self.by_term = dict(zip(self.terms.tolist(), self.inclusion.tolist()))
+        holders, ends = holders[np.argsort(places, kind="stable")], np.cumsum(np.bincount(places)).tolist()
+        #: For each term, the places of the models that hold it.
+        self.holders: dict[int, Ints] = {
+            term: holders[start:end] for term, start, end in zip(self.by_term, [0, *ends], ends)
+        }
 
     @classmethod
     def of(cls, steps: Iterable[Weighted], search: Search, limits: Limits) -> "Posterior":
@@ -44,10 +47,7 @@ class Posterior:
             raise InputError(f"The search {search} gave every model a weight of 0.")
         return cls(weights)
 
-    def holders(self, place: int) -> Ints:
-        """The models that hold the term at this place in `terms`."""
-        return self._holders[self._ends[place] : self._ends[place + 1]]
-
-    @cached_property
-    def by_term(self) -> dict[int, float]:
-        return dict(zip(self.terms.tolist(), self.inclusion.tolist()))
+    def of_both(self, term: int, other: int) -> float:
+        """The probability that the model holds two terms."""
+        places = self.holders[term].tolist()
+        return sum(self.weights.item(place) for place in places if other in self.models[place])

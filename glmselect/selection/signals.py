@@ -100,10 +100,9 @@ class Signals:
         """
         posterior, weights = self._posterior, np.zeros(len(close))
         left, total = posterior.weights.copy(), 0.0
-        places = np.searchsorted(posterior.terms, self._terms[close]).tolist()
-        for at, (place, inclusion) in enumerate(zip(places, self._inclusion[close].tolist())):
-            if inclusion:
-                holders = posterior.holders(place)
+        for at, term in enumerate(self._terms[close].tolist()):
+            if inclusion := posterior.by_term.get(term):
+                holders = posterior.holders[term]
                 alone = left[holders].sum()
                 if alone >= inclusion * (1 - total / 2 - 1e-9):
                     left[holders], weights[at], total = 0.0, alone, total + alone
@@ -139,16 +138,16 @@ class Signals:
         order = np.argsort(-group.weights, kind="stable")
         enough = np.searchsorted(np.cumsum(group.weights[order]), CREDIBLE * group.weights.sum())
         likely = group.effects[order[: enough + 1]]
-        squares = sum(self._distances(likely[:, side], group.effects[:, side]) ** 2 for side in (0, 1))
-        # Well beyond the window, one miss is as bad as another.
-        losses = np.minimum(squares, (1.5 * self._window) ** 2) @ group.weights
+        misses = np.maximum(*map(self._distances, likely.T, group.effects.T))
+        # A miss matters little within the window, and well beyond it one is as bad as another.
+        losses = np.minimum(misses, 1.3 * self._window) ** 4 @ group.weights
         return likely[losses.argmin()]
 
     def others(self) -> list[Signal]:
         """The signals that were not named, the most probable first."""
         centres = [self._centre(group) for group in self._groups]
         mains = [
-            (group, centre[0])
+            (set(group.terms.tolist()), centre[0])
             for group, centre in zip(self._groups, centres)
             if centre[1] < 0 and group.weights.sum() > 0.5
         ]
@@ -159,17 +158,13 @@ class Signals:
         signals = [signal for signal in signals if signal.anywhere >= LEAST_PROBABILITY]
         return sorted(signals, key=lambda signal: -signal.probability)
 
-    def _sharing(self, pair: Group, centre: Ints, mains: list[tuple[Group, int]]) -> Ints:
+    def _sharing(self, pair: Group, centre: Ints, mains: list[tuple[set[int], int]]) -> Ints:
         """A pair's variable that is mostly a main effect's too is put where that one is."""
-        posterior, shared = self._posterior, centre.copy()
-        for side, effects in enumerate(pair.effects.T):
-            for main, place in mains:
-                both = 0.0
-                for at in np.flatnonzero(np.isin(effects, main.terms)):
-                    places = np.searchsorted(posterior.terms, [pair.terms[at], effects[at]])
-                    holders = np.intersect1d(*map(posterior.holders, places), assume_unique=True)
-                    both += posterior.weights[holders].sum()
-                if both > pair.weights.sum() / 2:
+        shared, terms = centre.copy(), pair.terms.tolist()
+        for side, effects in enumerate(pair.effects.T.tolist()):
+            for members, place in mains:
+                both = (self._posterior.of_both(t, e) for t, e in zip(terms, effects) if e in members)
+                if sum(both) > pair.weights.sum() / 2:
                     shared[side] = place
         return shared if self._candidates.can_pair(shared[:1], shared[1:]).item() else centre
 

@@ -10,13 +10,13 @@ from glmselect.plugin import Floats, Ints, Prior, Size, Space, option
 from glmselect_builtin.penalties import bonferroni, crowding
 
 #: A real column's expected statistic is inverse gamma, with this shape and scale.
-SHAPE, SCALE = 2.0, 25.0
+SHAPE, SCALE = 2.0, 35.0
 #: The odds on each further term, before the data.
-FURTHER = 0.8
+FURTHER = 0.9
 #: The share of pairs among the terms is beta, with these counts of main effects and of pairs.
-MAINS, PAIRS = 2.0, 1.0
+MAINS, PAIRS = 4.0, 4.0
 #: The shares of the pairs' prior that go to those that lack 0, 1 and any of their main effects.
-SHARES = (1 / 3, 1 / 3, 1 / 3)
+SHARES = (0.35, 0.45, 0.2)
 FIRST = 1.0
 
 

@@ -55,6 +55,11 @@ def in_dispersions(models: Models) -> Callable[[Floats], Floats]:
     left = steps[-1].left if steps else dispersion(data)
     drops = [0.0, *(step.fit.drop.item() for step in steps)]
     gains = np.cumsum([0.0, *(step.gain for step in steps)])
-    far = 1e6 * (drops[-1] + left * len(data.y))
-    knots, levels = np.array([*drops, drops[-1] + far]), np.array([*gains, gains[-1] + far / left])
+    # Further terms go on lowering a dispersion that is too large, as in least squares.
+    n, last = len(data.y), min(left, max(left / 2, 1.0))
+    lefts = np.linspace(left, last, 9)[1:] if last < left else np.array([left])
+    far = 1e6 * (drops[-1] + left * n)
+    knots = np.array([*drops, *(drops[-1] + n * (left - lefts)), drops[-1] + n * (left - last) + far])
+    further = gains[-1] + n * np.log(left / lefts)
+    levels = np.array([*gains, *further, further[-1] + far / last])
     return lambda drop: np.interp(drop, knots, levels)
