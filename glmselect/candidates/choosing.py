@@ -65,7 +65,9 @@ def choose_candidates(
     names, widths = data.names if priors is not None else [], np.ones(len(in_panel), np.int64)
     if step is not None and isinstance(data.panel, Cross) and len(in_panel):
         cross, loci = data.panel, Loci.of(data.panel, step)
-        in_panel, widths = loci.among([cross.names[m] for m in np.unique(cross.owner[in_panel]).tolist()])
+        in_panel, widths = loci.among(
+            [cross.names[m] for m in np.unique(cross.owner[in_panel]).tolist()]
+        )
         data = replace(data, panel=loci)
         more_columns = effects_of(data, partners, categorical)[0]
     sizes = [len(widths), len(more_columns), len(effects), len(more_effects)]
@@ -82,7 +84,9 @@ def choose_candidates(
         notes.append(f"{share:.1%} of candidate values are missing, and were filled {how}.")
         if competing:
             columns.fill_gaps()
-    candidates = Candidates(columns, is_partner, interactions, weights, competing, competing and step is not None)
+    candidates = Candidates(
+        columns, is_partner, interactions, weights, competing, competing and step is not None
+    )
     return candidates, [*notes, *candidates.notes()]
 
 

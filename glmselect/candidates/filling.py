@@ -33,25 +33,34 @@ class Filler:
     def filled(self, columns: Ints, block: Floats) -> Floats:
         """Fill the gaps in a block of these columns."""
         summary = self._source.summary
-        for place in np.flatnonzero((summary.missing[columns] > 0) & (summary.spread[columns] > 0)):
-            column, values = columns.item(place), block[place]
-            if column not in self._fills:
-                self._fills[column] = _expected(self._source, column, self._correlates(column))
-            values[np.isnan(values)] = self._fills[column]
+        places = np.flatnonzero((summary.missing[columns] > 0) & (summary.spread[columns] > 0))
+        new = np.array(sorted(set(columns[places].tolist()) - self._fills.keys()), np.int64)
+        for span in spans(len(new), 4 * PREDICTORS * self._source.n_rows, BATCH):
+            fills = _expected(self._source, new[span], self._correlates(new[span]))
+            self._fills.update(zip(new[span].tolist(), fills))
+        for place in places:
+            block[place, np.isnan(block[place])] = self._fills[columns.item(place)]
         return block
 
-    def _correlates(self, column: int) -> Ints:
-        """The columns whose correlation with this one is beyond chance, the strongest first."""
-        count, first = self._source.n_columns, 0
+    def _correlates(self, columns: Ints) -> Ints:
+        """For each column, those correlated with it beyond chance, strongest first; then -1."""
+        count = self._source.n_columns
         if count * min(self._source.n_rows, SAMPLE) <= AFFORDABLE:
-            unit = self._all
+            others = np.broadcast_to(np.arange(count), (len(columns), count))
+            unit, correlations = self._all, self._all[columns] @ self._all.T
         else:
-            first = max(column - FLANK, 0)
-            unit = self._unit(np.arange(first, min(column + FLANK + 1, count)))
-        evidence = np.square(unit @ unit[column - first]) * unit.shape[1]
-        evidence[column - first] = 0.0
-        clear = np.flatnonzero(evidence > 2 * log(len(unit)) + BEYOND_CHANCE)
-        return first + clear[np.argsort(-evidence[clear], kind="stable")[: 4 * PREDICTORS]]
+            others = columns[:, None] + np.arange(-FLANK, FLANK + 1)
+            needed, places = np.unique(others.clip(0, count - 1), return_inverse=True)
+            unit, places = self._unit(needed), places.reshape(others.shape)
+            correlations = np.array([unit[row] @ unit[row[FLANK]] for row in places])
+        is_other = (others >= 0) & (others < count) & (others != columns[:, None])
+        evidence = np.square(correlations) * unit.shape[1] * is_other
+        chosen = np.full((len(columns), 4 * PREDICTORS), -1)
+        for row, own, each, tried in zip(chosen, evidence, others, is_other.sum(axis=1) + 1):
+            clear = np.flatnonzero(own > 2 * log(tried) + BEYOND_CHANCE)
+            best = each[clear[np.argsort(-own[clear], kind="stable")[: len(row)]]]
+            row[: len(best)] = best
+        return chosen
 
     @cached_property
     def _all(self) -> Floats:
@@ -63,54 +72,64 @@ class Filler:
         return (block / (np.linalg.norm(block, axis=1, keepdims=True) + 1e-300)).astype(np.float32)
 
 
-def _expected(source: ColumnSource, column: int, chosen: Ints) -> Floats:
-    """The values for a column's gaps, by regression on whichever predictors each row has."""
-    summary, values = source.summary, np.array(source.take(np.array([column]))[0], np.float64)
-    gaps, mean = np.isnan(values), summary.mean[column]
-    if not len(chosen):
-        return np.full(gaps.sum(), mean)
-    predictors = source.take(chosen)
-    useful = np.flatnonzero(~np.isnan(predictors[:, gaps]).all(axis=1))[:PREDICTORS]
-    block = np.vstack([values, predictors[useful]])
-    block -= summary.mean[[column, *chosen[useful]], None]
-    expected = mean + _regressed(block)
-    return np.clip(expected, np.nanmin(values), np.nanmax(values))
-
-
-def _regressed(block: Floats) -> Floats:
-    """The first row's gaps, from the other rows. All are centred."""
-    gaps = np.isnan(block)
-    block[gaps] = 0.0
-    sizes = np.sqrt(np.einsum("in,in->i", block, block) / (~gaps).sum(axis=1))
-    block /= sizes[:, None]
-    slopes, precision = _pairwise_regression(block, gaps)
-    known = block[1:, gaps[0]].T.copy()
-    _complete(known, gaps[1:, gaps[0]].T.copy(), precision)
-    return sizes[0] * (known @ slopes)
-
-
-def _pairwise_regression(block: Floats, gaps: Flags) -> tuple[Floats, Floats]:
-    """The slopes, and the predictors' inverse correlation, each pair on its own rows."""
-    gram = block @ block.T
-    squares = gram.diagonal()[:, None] - _squares_in_gaps(block, gaps)
-    correlation = gram / np.sqrt(np.maximum(squares * squares.T, 1e-12))
+def _expected(source: ColumnSource, columns: Ints, chosen: Ints) -> list[Floats]:
+    """The values for each column's gaps, by regression on whichever predictors each row has."""
+    needed = np.union1d(columns, chosen[chosen >= 0])
+    values, means = np.array(source.take(needed), np.float64), source.summary.mean[needed]
+    own, gaps = np.searchsorted(needed, columns), np.isnan(values)
+    lowest, highest = np.nanmin(values[own], axis=1), np.nanmax(values[own], axis=1)
+    values -= means[:, None]
+    values[gaps] = 0.0
+    sizes = np.sqrt(np.einsum("in,in->i", values, values) / (~gaps).sum(axis=1))
+    values /= sizes[:, None]
+    members = np.full((len(columns), 1 + PREDICTORS), -1)
+    members[:, 0] = own
+    correlation = np.tile(np.eye(1 + PREDICTORS), (len(columns), 1, 1))
+    offered = np.where(chosen < 0, -1, np.searchsorted(needed, chosen))
+    _correlate(values, gaps, offered, members, correlation)
     # Correlations from different rows need not be possible together.
-    lowest = np.linalg.eigvalsh(correlation)[0]
-    correlation += (2 * max(-lowest, 0.0) + 1 / block.shape[1]) * np.eye(len(block))
-    precision = np.linalg.inv(correlation[1:, 1:])
-    return precision @ correlation[0, 1:], precision
+    ridge = 2 * np.maximum(-np.linalg.eigvalsh(correlation)[:, 0], 0.0) + 1 / values.shape[1]
+    precisions = np.linalg.inv(correlation[:, 1:, 1:] + ridge[:, None, None] * np.eye(PREDICTORS))
+    slopes, fills = (precisions @ correlation[:, 1:, :1])[..., 0], []
+    for at, (column, predictors) in enumerate(zip(own, members[:, 1:])):
+        cells = predictors, np.flatnonzero(gaps[column])[:, None]
+        known = values[cells]  # the slope of a predictor numbered -1 is 0
+        _complete(known, gaps[cells], precisions[at])
+        expected = means[column] + sizes[column] * (known @ slopes[at])
+        fills.append(np.minimum(np.maximum(expected, lowest[at]), highest[at]))
+    return fills
 
 
 @kernel
-def _squares_in_gaps(block: Floats, gaps: Flags) -> Floats:
-    """The sum of squares of each row of the block, over the gaps of each."""
-    sums = np.zeros((len(block), len(block)))
-    for j in range(len(block)):
-        for place in range(block.shape[1]):
-            if gaps[j, place]:
-                for i in range(len(block)):
-                    sums[i, j] += block[i, place] ** 2
-    return sums
+def _correlate(values: Floats, gaps: Flags, offered: Ints, members: Ints, out: Floats) -> None:
+    """Give each first member the first predictors that are known in one of its gaps, and work out
+    the members' correlations, each pair on the rows that both have.
+    """
+    for at in range(len(members)):
+        own, count, lost = members[at], 1, np.flatnonzero(gaps[members[at, 0]])
+        for other in offered[at]:
+            if other >= 0 and count < len(own):
+                for row in lost:
+                    if not gaps[other, row]:
+                        own[count] = other
+                        count += 1
+                        break
+        unshared = np.zeros((count, count))
+        for j in range(count):
+            for row in np.flatnonzero(gaps[own[j]]):
+                for i in range(count):
+                    unshared[i, j] += values[own[i], row] ** 2
+            for i in range(j + 1):
+                total = 0.0
+                for row in range(values.shape[1]):
+                    total += values[own[i], row] * values[own[j], row]
+                out[at, i, j] = total
+        for j in range(count):
+            for i in range(j):
+                squares = (out[at, i, i] - unshared[i, j]) * (out[at, j, j] - unshared[j, i])
+                out[at, i, j] = out[at, j, i] = out[at, i, j] / np.sqrt(max(squares, 1e-12))
+        for j in range(count):
+            out[at, j, j] = 1.0
 
 
 @kernel

@@ -91,5 +91,7 @@ def _neighbours(columns: Columns, effect: int) -> slice:
     is_near = np.abs(genetic_map.positions[markers] - genetic_map.positions[marker]) <= REACH
     is_near |= np.abs(genetic_map.ranks[markers] - genetic_map.ranks[marker]) <= LEAST_NEIGHBOURS
     of_columns = columns.panel.owner[columns.panel_columns]
-    own = np.flatnonzero((of_columns >= markers[is_near].min()) & (of_columns <= markers[is_near].max()))
+    own = np.flatnonzero(
+        (of_columns >= markers[is_near].min()) & (of_columns <= markers[is_near].max())
+    )
     return slice(own[0], own[-1] + 1) if len(own) else slice(0, len(columns.owners))

@@ -103,7 +103,9 @@ class Search(Component, ABC):
 class Sampler(Search):
     """A search whose answer is not the best model, but a term for each probable signal."""
 
-    threshold: float = option(0.5, "How probable a signal must be, to be reported", above=0, below=1)
+    threshold: float = option(
+        0.6, "How probable a signal must be, to be reported", above=0, below=1
+    )
 
     @abstractmethod
     def weigh(self, objective: Objective, best: Model) -> Iterator[Weighted]:

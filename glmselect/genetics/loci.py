@@ -42,7 +42,9 @@ class Loci(Cross):
         places = dict.fromkeys((cross.index[e.variable], e.offset) for e in effects if e.offset)
         markers, offsets = np.array(list(places)).reshape(-1, 2).T
         on_x = (effect for effect in effects if cross.map.on_x[cross.index[effect.variable]])
-        return cls.at(cross, markers.astype(np.int64), offsets, max((e.parts for e in on_x), default=()))
+        return cls.at(
+            cross, markers.astype(np.int64), offsets, max((e.parts for e in on_x), default=())
+        )
 
     @classmethod
     def at(cls, cross: Cross, markers: Ints, offsets: Floats, x_parts: tuple[str, ...]) -> "Loci":
@@ -76,12 +78,16 @@ class Loci(Cross):
         for loci in self.map.groups.values():
             gaps = np.diff(self.map.positions[loci])
             # An end locus stands for as much beyond it as before it.
-            lengths[loci] = np.convolve(np.pad(gaps, 1, "edge"), [0.5, 0.5], "valid") if len(gaps) else np.nan
+            lengths[loci] = (
+                np.convolve(np.pad(gaps, 1, "edge"), [0.5, 0.5], "valid") if len(gaps) else np.nan
+            )
         return np.where(np.isnan(lengths), np.nan_to_num(lengths).max(), lengths)
 
     def among(self, markers: Sequence[str]) -> tuple[Ints, Ints]:
         """The columns and widths of these markers, and of the loci between two of them."""
-        is_chosen: Flags = np.isin(np.arange(len(self.names)), [self.index[name] for name in markers])
+        is_chosen: Flags = np.isin(
+            np.arange(len(self.names)), [self.index[name] for name in markers]
+        )
         for loci in self.map.groups.values():
             is_typed = self.offsets[loci] == 0
             typed, after = loci[is_typed], np.cumsum(is_typed)[~is_typed]

@@ -28,4 +28,6 @@ def small_kernel(function: F) -> F:
 
     Passing its arguments, and counting the references to them, would take longer than its work.
     """
-    return kernel(function, _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    return kernel(
+        function, _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
+    )

@@ -19,7 +19,9 @@ def _members(candidates: Candidates, signal: Signal, side: int) -> Ints | None:
     return np.array([each for e in effects for each in (e, *candidates.ties.get(e, ()))])
 
 
-def member_columns(candidates: Candidates, signals: list[Signal], pairs: bool) -> dict[str, pl.Series]:
+def member_columns(
+    candidates: Candidates, signals: list[Signal], pairs: bool
+) -> dict[str, pl.Series]:
     columns = {}
     for side, suffix in enumerate(["", "2"][: 1 + pairs]):
         sets = (_members(candidates, signal, side) for signal in signals)
@@ -29,14 +31,18 @@ def member_columns(candidates: Candidates, signals: list[Signal], pairs: bool) -
     return columns
 
 
-def interval_columns(candidates: Candidates, signals: list[Signal], pairs: bool) -> dict[str, pl.Series]:
+def interval_columns(
+    candidates: Candidates, signals: list[Signal], pairs: bool
+) -> dict[str, pl.Series]:
     """`interval` and, with a physical map, `interval_mb`. A 2 marks those of a pair's second locus."""
     genetic_map, columns = candidates.columns.panel.map, {}
     assert genetic_map is not None
     scales = {"interval": genetic_map.positions, "interval_mb": genetic_map.megabases}
     for side, suffix in enumerate(["", "2"][: 1 + pairs]):
         sets = (_members(candidates, signal, side) for signal in signals)
-        spanned = [None if each is None else _spanned(candidates, genetic_map, each) for each in sets]
+        spanned = [
+            None if each is None else _spanned(candidates, genetic_map, each) for each in sets
+        ]
         for name, along in scales.items():
             if along is not None:
                 spans = [None if each is None else _span(along[each]) for each in spanned]

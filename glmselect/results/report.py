@@ -98,6 +98,7 @@ class Report:
             **({"lod": gains / PER_LOD} if self.map else {"gain": gains}),
             explained=np.exp(-rests / n) * -np.expm1(-gains / n),
             probability=[signal.probability for signal in signals],
+            **({"anywhere": [signal.anywhere for signal in signals]} if self.map else {}),
             **member_columns(self.candidates, signals, self._pairs),
             tied=self._ties(terms),
         )
@@ -112,7 +113,6 @@ class Report:
         names = [[columns.panel.names[marker] for marker in each] for each in nearest]
         frame = self.table.with_columns(
             markers=pl.Series(names, dtype=NAMES),
-            anywhere=pl.Series([signal.anywhere for signal in signals], dtype=pl.Float64),
             **interval_columns(self.candidates, signals, self._pairs),
         )
         ranks = np.where(places < 0, -1, self.map.ranks[places])

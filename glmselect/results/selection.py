@@ -168,11 +168,17 @@ class Selection(Predictive):
         sets = [name for name in ("members", "members2") if name in table.columns]
         has_loci = loci is not None and loci.height > 0
         hidden = [*sets, *(["tied"] if sets else []), *(["df"] if (table["df"] == 1).all() else [])]
+        if "anywhere" in table.columns and table["anywhere"].equals(table["probability"]):
+            hidden.append("anywhere")
         if has_loci:
-            hidden += [name for name in table.columns if name.startswith(("chromosome", "position", "mb"))]
+            hidden += [
+                name for name in table.columns if name.startswith(("chromosome", "position", "mb"))
+            ]
         yield table.drop(hidden)
         yield self.response.on_effects
-        shown = table["estimate"].count() + table.get_column("dominance", default=pl.Series([])).count()
+        shown = (
+            table["estimate"].count() + table.get_column("dominance", default=pl.Series([])).count()
+        )
         if table["df"].sum() > shown or self.fit.table.height > len(self.fit.coef):
             yield "Coefficients:"
             yield self.fit.table["term", "estimate", "std_error"]
@@ -189,4 +195,9 @@ def _abridged(name: str) -> pl.Expr:
     """A short list of names in full, and a long one as a count."""
     names = pl.col(name)
     count = pl.format("{} in all", names.list.len())
-    return pl.when(names.list.len() <= MOST_MEMBERS).then(names.list.join(", ")).otherwise(count).alias(name)
+    return (
+        pl.when(names.list.len() <= MOST_MEMBERS)
+        .then(names.list.join(", "))
+        .otherwise(count)
+        .alias(name)
+    )

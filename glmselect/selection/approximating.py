@@ -29,7 +29,9 @@ REGAINED = 0.2
 
 
 class Approximator:
-    def __init__(self, models: WorkingSet, criteria: Criteria, moves: Moves, limits: Limits) -> None:
+    def __init__(
+        self, models: WorkingSet, criteria: Criteria, moves: Moves, limits: Limits
+    ) -> None:
         self._models, self._criteria, self._moves, self._limits = models, criteria, moves, limits
         self._store, self._fitter, self._costs = models.store, models.fitter, criteria.costs
         self._measure, self._candidates = criteria.gains.measure, models.store.candidates
@@ -77,7 +79,9 @@ class Approximator:
     def _slope(self, model: Model) -> float:
         """The statistic for each unit of the drop, over a step that is worth about 1."""
         drop, noise = self._fitter.drop(model), self._models.regression.noise(self._fitter.base)
-        steps = min(drop, noise) * np.logspace(-12, 0, 13) if drop else noise * np.logspace(-3, 0, 4)
+        steps = (
+            min(drop, noise) * np.logspace(-12, 0, 13) if drop else noise * np.logspace(-3, 0, 4)
+        )
         ends = np.append(drop, drop - steps if drop else steps)
         statistics = self._measure.from_drop(ends)
         changes = np.abs(statistics[1:] - statistics[0])

@@ -186,7 +186,11 @@ class PriorCosts(CountCosts):
         return self._cost(self._size(model)) - 2 * priors + self._of_pairs(model)
 
     def additions(self, model: Model, parents: Ints | None = None) -> Floats:
-        costs, candidates, terms = super().additions(model, parents), self._candidates, self._store.terms
+        costs, candidates, terms = (
+            super().additions(model, parents),
+            self._candidates,
+            self._store.terms,
+        )
         if not self._space.pairs:
             return costs
         mains, is_pair = bisect_left(model, candidates.count), terms >= candidates.count

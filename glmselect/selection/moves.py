@@ -100,7 +100,10 @@ class Moves:
         gained = costs.evidence(statistic + slope * screen.gains.clip(0.0), width + store.widths)
         shortfalls = dearer - (gained - before)
         if model:
-            swaps, is_pair = screen.swaps(store.widths_of(model)), store.terms >= self._candidates.count
+            swaps, is_pair = (
+                screen.swaps(store.widths_of(model)),
+                store.terms >= self._candidates.count,
+            )
             saved = np.array([costs.of(model) - costs.of(without(model, term)) for term in model])
             is_alike = is_pair[store.places(model), None] == is_pair
             # Only what a term wins back of the leaver's loss makes it more than an addition.
@@ -230,7 +233,12 @@ class Moves:
         return whole.item() - self._criteria.statistic(model)
 
     def _as_criteria(
-        self, costs: Floats, width: Ints | int, drop: Floats | float, gains: Floats, upper_bounds: Floats
+        self,
+        costs: Floats,
+        width: Ints | int,
+        drop: Floats | float,
+        gains: Floats,
+        upper_bounds: Floats,
     ) -> Floats:
         """The criteria that moves would have with their expected gains, and with their bounds."""
         drops = np.array([gains, upper_bounds])

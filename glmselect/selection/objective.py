@@ -76,7 +76,9 @@ class Objective:
         return self.working_set.store.terms[possible], expected[possible]
 
     def approximation(self, model: Model) -> Approximation:
-        return Approximator(self.working_set, self._criteria, self._moves, self.limits).around(model)
+        return Approximator(self.working_set, self._criteria, self._moves, self.limits).around(
+            model
+        )
 
     def progress(self, stage: str, done: int) -> None:
         self.problem.job.progress(stage, done)

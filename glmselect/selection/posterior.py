@@ -27,7 +27,10 @@ class Posterior:
         #: Each one's probability of being in the model.
         self.inclusion = np.bincount(places, self.weights[holders]).clip(0.0, 1.0)
         self.by_term = dict(zip(self.terms.tolist(), self.inclusion.tolist()))
-        holders, ends = holders[np.argsort(places, kind="stable")], np.cumsum(np.bincount(places)).tolist()
+        holders, ends = (
+            holders[np.argsort(places, kind="stable")],
+            np.cumsum(np.bincount(places)).tolist(),
+        )
         #: For each term, the places of the models that hold it.
         self.holders: dict[int, Ints] = {
             term: holders[start:end] for term, start, end in zip(self.by_term, [0, *ends], ends)

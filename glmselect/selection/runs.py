@@ -18,7 +18,9 @@ from glmselect.terms import Model
 def default_search(penalty: Penalty) -> Search:
     """A prior asks for its posterior, and any other penalty for its best model."""
     known = registry()
-    return known.resolve(Search, None if isinstance(penalty, Prior) else known.defaults["best_model"])
+    return known.resolve(
+        Search, None if isinstance(penalty, Prior) else known.defaults["best_model"]
+    )
 
 
 def step_of(penalty: Penalty) -> float | None:
@@ -78,8 +80,12 @@ class Run:
     def posterior(self) -> Posterior:
         if self.given is not None:
             return self.given
-        sampler = self.search if isinstance(self.search, Sampler) else registry().resolve(Search, None)
-        return Posterior.of(sampler.weigh(self.objective, self.model), sampler, self.objective.limits)
+        sampler = (
+            self.search if isinstance(self.search, Sampler) else registry().resolve(Search, None)
+        )
+        return Posterior.of(
+            sampler.weigh(self.objective, self.model), sampler, self.objective.limits
+        )
 
     @cached_property
     def signals(self) -> dict[int, Signal]:

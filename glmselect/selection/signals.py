@@ -12,10 +12,8 @@ from glmselect.selection.limits import Limits
 from glmselect.selection.posterior import Posterior
 from glmselect.terms import Model, with_terms
 
-#: The probability of a credible set.
+#: The share of a signal's probability that its credible set holds.
 CREDIBLE = 0.95
-#: A signal that is less probable than that has a set with this share of what it has.
-NEARLY_ALL = 0.98
 #: Less probable signals are not sought, and terms take part up to this many.
 LEAST_PROBABILITY, MOST_TERMS = 0.02, 3000
 #: In cM: how far from a locus of a cross its gene may lie, unless the user says otherwise.
@@ -112,7 +110,9 @@ class Signals:
         """Between effects. Those that are not on a map count as near if they are in one signal."""
         if self._map is None:
             return np.zeros((len(some), len(others)))
-        first, second = (np.where(x < 0, -1, self._candidates.columns.variables[x]) for x in (some, others))
+        first, second = (
+            np.where(x < 0, -1, self._candidates.columns.variables[x]) for x in (some, others)
+        )
         is_mapped = (first >= 0)[:, None] & (second >= 0)
         return np.where(is_mapped, self._map.distances(first.clip(0), second.clip(0)), 0.0)
 
@@ -124,12 +124,18 @@ class Signals:
             if self._window < np.inf:
                 room = self._window - self._distances(effect[None], effects)[0]
                 # A locus stands for a stretch of the map, of which a part may be in the window.
-                length = 0.0 if lengths is None else lengths[self._candidates.columns.variables[effects].clip(0)]
+                length = (
+                    0.0
+                    if lengths is None
+                    else lengths[self._candidates.columns.variables[effects].clip(0)]
+                )
                 inside *= np.clip(0.5 + (room + 1e-9) / (length + 1e-9), 0.0, 1.0)
         first, second = centre
         term = first if second < 0 else self._candidates.pair(first, second)
         anywhere = min(float(group.weights.sum()), 1.0)
-        return Signal(int(term), min(float(inside @ group.weights), 1.0), anywhere, members, group.terms)
+        return Signal(
+            int(term), min(float(inside @ group.weights), 1.0), anywhere, members, group.terms
+        )
 
     def _centre(self, group: Group) -> Ints:
         """The likeliest term or, in a cross, the one that is nearest to the gene on average."""
@@ -156,14 +162,16 @@ class Signals:
             for group, centre in zip(self._groups, centres)
         ]
         signals = [signal for signal in signals if signal.anywhere >= LEAST_PROBABILITY]
-        return sorted(signals, key=lambda signal: -signal.probability)
+        return sorted(signals, key=lambda signal: -signal.anywhere)
 
     def _sharing(self, pair: Group, centre: Ints, mains: list[tuple[set[int], int]]) -> Ints:
         """A pair's variable that is mostly a main effect's too is put where that one is."""
         shared, terms = centre.copy(), pair.terms.tolist()
         for side, effects in enumerate(pair.effects.T.tolist()):
             for members, place in mains:
-                both = (self._posterior.of_both(t, e) for t, e in zip(terms, effects) if e in members)
+                both = (
+                    self._posterior.of_both(t, e) for t, e in zip(terms, effects) if e in members
+                )
                 if sum(both) > pair.weights.sum() / 2:
                     shared[side] = place
         return shared if self._candidates.can_pair(shared[:1], shared[1:]).item() else centre
@@ -173,16 +181,16 @@ def _credible_set(centre: int, effects: Ints, weights: Floats) -> Ints:
     distinct, places = np.unique(effects, return_inverse=True)
     shares = np.bincount(places, weights)
     order = np.argsort(-shares, kind="stable")
-    wanted = min(CREDIBLE, NEARLY_ALL * shares.sum())
+    wanted = CREDIBLE * shares.sum()
     chosen = distinct[order[: np.searchsorted(np.cumsum(shares[order]), wanted - 1e-9) + 1]]
     return chosen if centre in chosen else np.append(chosen, centre)
 
 
 def reported(signals: list[Signal], threshold: float, limits: Limits) -> Model:
-    """A term for each signal that is probable where it stands, or all but certain somewhere."""
+    """A term for each signal that is probably real."""
     model: Model = ()
     for signal in signals:
-        if signal.probability > threshold or signal.anywhere >= max(CREDIBLE, threshold):
+        if signal.anywhere > threshold:
             parents = limits.candidates.parents(signal.term) if limits.hierarchy else ()
             if limits.allows(larger := with_terms(model, signal.term, *parents)):
                 model = larger

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
+from glmselect.candidates.likeness import stand_ins
 from glmselect.candidates.pairs import leading_pairs
 from glmselect.candidates.scores import NO_LEADERS, Leaders, ScoreVectors, block_tests, score_tests
-from glmselect.candidates.likeness import stand_ins
 from glmselect.candidates.store import TermStore
 from glmselect.contracts.statistic import Fits
 from glmselect.genetics.kinship import evenly

@@ -72,7 +72,9 @@ class Trial:
         kinds = ("family", "statistic", "penalty", "search")
         ways = [
             (statistic, penalty, search or default_search(penalty))
-            for statistic, penalty, search in product(self.statistics, self.penalties, self.searches)
+            for statistic, penalty, search in product(
+                self.statistics, self.penalties, self.searches
+            )
         ]
         paths = [("deviance", "cv", shrinkage) for shrinkage in self.shrinkages]
         chosen = ((family, *way) for family in self.families for way in (*ways, *paths))
@@ -169,7 +171,10 @@ class Trial:
             for (key, fit), own in zip(fits.items(), places)
         }
         for key, run in zip(keys, runs):
-            terms, estimation = list(map(run.problem.candidates.term, run.model)), fits[key].estimation
+            terms, estimation = (
+                list(map(run.problem.candidates.term, run.model)),
+                fits[key].estimation,
+            )
             names = [
                 frozenset(each)
                 for term in terms

@@ -119,13 +119,19 @@ def compare(
     with Job(progress, n_jobs, client, checkpoint) as job:
         asked: dict[str, Any] = {"interactions": interactions, "interact_with": interact_with}
         may_permute = any(type(each).calibrated is not Penalty.calibrated for each in costs)
-        options, dataset = asked | {"priors": priors, "by_counts": not may_permute}, as_dataset(data)
-        problems = {step: pose(dataset, response, job, step=step, **options, **question) for step in steps}
+        options, dataset = (
+            asked | {"priors": priors, "by_counts": not may_permute},
+            as_dataset(data),
+        )
+        problems = {
+            step: pose(dataset, response, job, step=step, **options, **question) for step in steps
+        }
         for problem in problems.values():
             problem.candidates.check_cost(max_hours)
         for statistic in measures:
             selectors = {
-                step: Selector.of(problem, statistic, structure) for step, problem in problems.items()
+                step: Selector.of(problem, statistic, structure)
+                for step, problem in problems.items()
             }
             ready = [(s := selectors[step_of(each)], s.calibrate(each, seed)) for each in costs]
             for run in _run_all(ready, walks, max_terms, hierarchy, seed, window):

@@ -10,11 +10,9 @@ from glmselect.plugin import Floats, Ints, Prior, Size, Space, option
 from glmselect_builtin.penalties import bonferroni, crowding
 
 #: A real column's expected statistic is inverse gamma, with this shape and scale.
-SHAPE, SCALE = 2.0, 35.0
+SHAPE, SCALE = 2.0, 45.0
 #: The odds on each further term, before the data.
-FURTHER = 0.9
-#: The share of pairs among the terms is beta, with these counts of main effects and of pairs.
-MAINS, PAIRS = 4.0, 4.0
+FURTHER = 0.8
 #: The shares of the pairs' prior that go to those that lack 0, 1 and any of their main effects.
 SHARES = (0.35, 0.45, 0.2)
 FIRST = 1.0
@@ -45,7 +43,10 @@ class Bayes(Prior):
         return statistic - 2 * occam * crowding(columns, space)
 
     def pair_costs(self, counts: tuple[int, int, int]) -> tuple[float, float, float]:
-        odds = [share * sum(counts) / count if count else 0.0 for share, count in zip(SHARES, counts[:2])]
+        odds = [
+            share * sum(counts) / count if count else 0.0
+            for share, count in zip(SHARES, counts[:2])
+        ]
         total = SHARES[2] + sum(share for share, count in zip(SHARES, counts[:2]) if count)
         none, one, both = (-2 * log((each + SHARES[2]) / total) for each in (*odds, 0.0))
         return none, one, both
@@ -63,10 +64,16 @@ def _of_first(alpha: float, space: Space) -> float:
 
 
 def _rarity(size: Size, space: Space) -> float:
-    """Minus twice the log prior of one model of this size, but for a constant."""
-    mains, pairs, terms = size.mains, size.pairs, size.mains + size.pairs
-    log_prior = terms * log(FURTHER) + lgamma(terms + 1) - mains * log(max(space.mains, 1))
-    if space.pairs:
-        log_prior += lgamma(MAINS + mains) + lgamma(PAIRS + pairs) - lgamma(MAINS + PAIRS + terms)
-        log_prior -= pairs * log(space.pairs)
+    """Minus twice the log prior of one model of this size, but for a constant.
+
+    The number of main effects is geometric. That of pairs is negative binomial, and grows slowly
+    with it. So each term that is found makes another of its kind likelier.
+    """
+    mains, pairs = size.mains, size.pairs
+    log_prior = mains * log(FURTHER / max(space.mains, 1)) + lgamma(mains + 1)
+    if pairs:
+        expected = 1 + log(1 + mains)
+        log_prior += (
+            pairs * log(FURTHER / space.pairs) + lgamma(expected + pairs) - lgamma(expected)
+        )
     return -2 * log_prior

@@ -122,7 +122,9 @@ def _offer(offers: Offers, state: Ints, term: int) -> int:
 
 @small_kernel
 def _chance(offers: Offers, term: int, offered: int) -> float:
-    return offers.cumulative[term, offered] - (offers.cumulative[term, offered - 1] if offered else 0)
+    return offers.cumulative[term, offered] - (
+        offers.cumulative[term, offered - 1] if offered else 0
+    )
 
 
 @small_kernel
@@ -236,7 +238,9 @@ def _redraw_slots(
         # A larger model can be dealt in more ways, each of which is that much less likely.
         vacant = len(slots) - size
         for _ in range(OFFERS):
-            offered = -1 if term >= 0 and _uniform(state) < TO_EMPTY else _offer(offers, state, term)
+            offered = (
+                -1 if term >= 0 and _uniform(state) < TO_EMPTY else _offer(offers, state, term)
+            )
             if offered < 0:
                 ratio = _chance(offers, -1, term) * vacant / TO_EMPTY
             elif _slot_of(slots, offered) >= 0:

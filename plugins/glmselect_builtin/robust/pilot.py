@@ -59,7 +59,9 @@ def in_dispersions(models: Models) -> Callable[[Floats], Floats]:
     n, last = len(data.y), min(left, max(left / 2, 1.0))
     lefts = np.linspace(left, last, 9)[1:] if last < left else np.array([left])
     far = 1e6 * (drops[-1] + left * n)
-    knots = np.array([*drops, *(drops[-1] + n * (left - lefts)), drops[-1] + n * (left - last) + far])
+    knots = np.array(
+        [*drops, *(drops[-1] + n * (left - lefts)), drops[-1] + n * (left - last) + far]
+    )
     further = gains[-1] + n * np.log(left / lefts)
     levels = np.array([*gains, *further, further[-1] + far / last])
     return lambda drop: np.interp(drop, knots, levels)
