@@ -62,7 +62,8 @@ def choose_candidates(
     if not len(in_panel) and not effects:
         raise InputError("There are no candidates: every column is excluded or has another role.")
     more_columns, more_effects = effects_of(data, partners, categorical)
-    names, widths = data.names if priors is not None else [], np.ones(len(in_panel), np.int64)
+    names = data.names if priors is not None else []
+    widths: Ints = np.ones(len(in_panel), np.int64)
     if step is not None and isinstance(data.panel, Cross) and len(in_panel):
         cross, loci = data.panel, Loci.of(data.panel, step)
         in_panel, widths = loci.among(

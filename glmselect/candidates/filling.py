@@ -109,16 +109,16 @@ def _correlate(values: Floats, gaps: Flags, offered: Ints, members: Ints, out: F
         own, count, lost = members[at], 1, np.flatnonzero(gaps[members[at, 0]])
         for other in offered[at]:
             if other >= 0 and count < len(own):
-                for row in lost:
-                    if not gaps[other, row]:
+                for gap in lost:
+                    if not gaps[other, gap]:
                         own[count] = other
                         count += 1
                         break
         unshared = np.zeros((count, count))
         for j in range(count):
-            for row in np.flatnonzero(gaps[own[j]]):
+            for gap in np.flatnonzero(gaps[own[j]]):
                 for i in range(count):
-                    unshared[i, j] += values[own[i], row] ** 2
+                    unshared[i, j] += values[own[i], gap] ** 2
             for i in range(j + 1):
                 total = 0.0
                 for row in range(values.shape[1]):

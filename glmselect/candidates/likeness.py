@@ -1,4 +1,4 @@
-"""Which variables could be taken for each other: by their distance in a cross, or by correlation."""
+"""Which variables could be taken for each other: by distance in a cross, or by correlation."""
 
 import numpy as np
 
@@ -49,7 +49,7 @@ def stand_ins(candidates: Candidates, model: Model, of_mains: bool, job: Job) ->
     effects = sorted({effect for term in terms for effect in candidates.effects(term)})
     likes = dict(zip(effects, _likes(candidates, np.array(effects, np.int64), job)))
     most = min(MOST_LIKES, KEPT // 4 // candidates.columns.n_rows // len(model) + 20)
-    found = [np.empty(0, np.int64)]
+    found: list[Ints] = [np.empty(0, np.int64)]
     for term in terms:
         sides = [likes[effect] for effect in candidates.effects(term)]
         if len(sides) == 1:

@@ -34,7 +34,7 @@ def member_columns(
 def interval_columns(
     candidates: Candidates, signals: list[Signal], pairs: bool
 ) -> dict[str, pl.Series]:
-    """`interval` and, with a physical map, `interval_mb`. A 2 marks those of a pair's second locus."""
+    """`interval` and, with a physical map, `interval_mb`. A pair's second locus adds a 2."""
     genetic_map, columns = candidates.columns.panel.map, {}
     assert genetic_map is not None
     scales = {"interval": genetic_map.positions, "interval_mb": genetic_map.megabases}
@@ -51,7 +51,7 @@ def interval_columns(
 
 
 def _spanned(candidates: Candidates, genetic_map: GeneticMap, effects: Ints) -> Ints | None:
-    """The members on the first one's chromosome. In a cross, a gene may lie up to the next locus."""
+    """The members on the first one's chromosome. In a cross, a gene may be as far as the next."""
     markers = candidates.columns.variables[effects]
     if markers[0] < 0:
         return None

@@ -1,6 +1,7 @@
 """The verbs `select` and `compare`."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import product
 from math import erfc, sqrt
 from os import PathLike
@@ -97,7 +98,7 @@ def compare(
         max_hours: The longest pass over all pairs that may be started.
         checkpoint: A file in which passes over pairs keep their progress, to resume from.
         client: A `distributed.Client`, on which passes over pairs and permutations then run.
-        seed: For anything random, such as permutations.
+        seed: For anything random, such as the sampler and permutations.
         n_jobs: The number of threads for passes over large data. By default, every core.
         progress: True or False for a bar, or a function of (stage, done, total).
         question: `family`, `event`, `status`, `levels`, `covariates`, `candidates`, `exclude`,
@@ -119,13 +120,8 @@ def compare(
     with Job(progress, n_jobs, client, checkpoint) as job:
         asked: dict[str, Any] = {"interactions": interactions, "interact_with": interact_with}
         may_permute = any(type(each).calibrated is not Penalty.calibrated for each in costs)
-        options, dataset = (
-            asked | {"priors": priors, "by_counts": not may_permute},
-            as_dataset(data),
-        )
-        problems = {
-            step: pose(dataset, response, job, step=step, **options, **question) for step in steps
-        }
+        posed = partial(pose, as_dataset(data), response, job, priors=priors, **asked, **question)
+        problems = {step: posed(step=step, by_counts=not may_permute) for step in steps}
         for problem in problems.values():
             problem.candidates.check_cost(max_hours)
         for statistic in measures:
@@ -133,7 +129,8 @@ def compare(
                 step: Selector.of(problem, statistic, structure)
                 for step, problem in problems.items()
             }
-            ready = [(s := selectors[step_of(each)], s.calibrate(each, seed)) for each in costs]
+            theirs = [selectors[step_of(penalty)] for penalty in costs]
+            ready = [(each, each.calibrate(penalty, seed)) for each, penalty in zip(theirs, costs)]
             for run in _run_all(ready, walks, max_terms, hierarchy, seed, window):
                 limits = {"hierarchy": hierarchy, "max_terms": run.objective.max_terms}
                 settings = describe({**question, **asked, **limits, **others})

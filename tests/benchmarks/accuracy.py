@@ -1,6 +1,7 @@
 """Errors and calibration on simulated crosses: python -m benchmarks.accuracy [REPLICATES [WORD]]"""
 
 import sys
+from itertools import chain, pairwise
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -29,7 +30,7 @@ def replicate(name, seed, **options):
 def calibration(said):
     """In each band, the mean of what was stated and the share that is right."""
     stated, right = np.array(said).T
-    bands = [(low <= stated) & (stated < high) for low, high in zip(BANDS, BANDS[1:])]
+    bands = [(low <= stated) & (stated < high) for low, high in pairwise(BANDS)]
     return " | ".join(
         f"{stated[band].mean():.2f}, {right[band].mean():.2f} ({band.sum()})" if band.any() else ""
         for band in bands
@@ -53,5 +54,5 @@ if __name__ == "__main__":
         figures, stated[name] = run(name, count)
         print(f"| {name} | {figures} | {run(name, count, penalty='mbic')[0]} |", flush=True)
     print("\n| Design |", " | ".join(f"From {low}" for low in BANDS[:-1]), "|\n" + "|---" * 7 + "|")
-    for name, said in (stated | {"All": sum(stated.values(), [])}).items():
+    for name, said in (stated | {"All": list(chain(*stated.values()))}).items():
         print(f"| {name} | {calibration(said)} |")

@@ -46,7 +46,7 @@ class Chains:
             self._now = draws[-1]
             return
         held, errors = np.empty((0, len(walk.near.terms))), np.empty(0)
-        learnt = np.zeros(len(walk.near.terms))
+        learnt: Floats = np.zeros(len(walk.near.terms))
         for done in range(ROUNDS):
             if done:
                 draws, criteria = walk.steps(draws[-1], ROUND_STEPS, SWEEPS + 1)
@@ -111,7 +111,7 @@ class Chains:
         return self._walk.models(self._draws.reshape(self.count, -1))
 
     def largest_error(self) -> float:
-        """From the spread of the chains: for a term's presence, and for that of any term like it."""
+        """From the chains' spread: for a term's presence, and for that of any term like it."""
         draws, count = self._draws, len(self._walk.near.terms)
         shares = np.bincount(draws[draws >= 0], minlength=count) / self.count
         watched = np.argsort(np.abs(shares - 0.5), kind="stable")[:WATCHED]

@@ -15,7 +15,6 @@ SHAPE, SCALE = 2.0, 45.0
 FURTHER = 0.8
 #: The shares of the pairs' prior that go to those that lack 0, 1 and any of their main effects.
 SHARES = (0.35, 0.45, 0.2)
-FIRST = 1.0
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class Bayes(Prior):
         return cost * float(crowding(size.columns, space))
 
     def evidence(self, statistic: Floats, columns: Ints, space: Space) -> Floats:
-        """The test-based Bayes factor, in which effects are normal and share an unknown variance."""
+        """The test-based Bayes factor, for normal effects that share an unknown variance."""
         shape = SHAPE + columns / 2
         # Below its mean under noise, a statistic would call for a negative variance.
         half = np.maximum(statistic, columns) / 2
@@ -59,7 +58,7 @@ def _log_gammas(count: int) -> Floats:
 
 @lru_cache
 def _of_first(alpha: float, space: Space) -> float:
-    needed = bonferroni(FIRST * (alpha / 2 if space.pairs else alpha), space.mains)
+    needed = bonferroni(alpha / 2 if space.pairs else alpha, space.mains)
     return float(Bayes().evidence(np.array(needed), np.array(1), space))
 
 

@@ -144,7 +144,7 @@ class Qtl2(TextOptions):
     def _places(self, control: Control, grids: list[Grid]) -> dict[str, tuple[str, float]]:
         if not grids or min(grid.width for grid in grids) < 3:
             raise InputError(
-                f"{control.file.name} needs a gmap, and in each map a marker, chromosome and position."
+                f"{control.file.name} needs a gmap, and maps of marker, chromosome and position."
             )
         places: dict[str, tuple[str, float]] = {}
         for grid in grids:
