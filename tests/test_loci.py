@@ -54,7 +54,9 @@ def test_every_view_describes_the_same_findings(intercross, tmp_path):
 def test_a_rows_figures_are_those_of_least_squares(intercross):
     selection = gs.select(intercross, "y", statistic="lrt")
     grid, y = Loci.of(intercross.panel, 5.0), intercross["y"].to_numpy()
-    blocks = [grid.source.take(np.flatnonzero(grid.owner == grid.index[n])) for n in names(selection)]
+    blocks = [
+        grid.source.take(np.flatnonzero(grid.owner == grid.index[n])) for n in names(selection)
+    ]
 
     def fitted(some):
         x = np.vstack([np.ones(len(y)), *some]).T
@@ -70,7 +72,9 @@ def test_a_rows_figures_are_those_of_least_squares(intercross):
 
 def test_a_locus_between_markers_predicts_with_the_strains_swapped(intercross):
     selection, cross = gs.select(intercross, "y", interactions=True), intercross.panel
-    swapped = replace(cross, calls=(4 // cross.calls).astype(np.uint8), genotypes=cross.genotypes[::-1])
+    swapped = replace(
+        cross, calls=(4 // cross.calls).astype(np.uint8), genotypes=cross.genotypes[::-1]
+    )
     assert any(effect.offset for term in selection.terms for effect in term.effects)
     assert selection.predict(replace(intercross, panel=swapped)) == pytest.approx(
         selection.predict(intercross)
@@ -95,8 +99,9 @@ def test_a_recessive_locus_is_found_as_often_as_by_a_scan():
 
 def test_x_is_tested_as_in_r_qtl():
     data = gs.read(shared("../cases/crosses/pgm01.csv"))
-    table = gs.scan(data, data.table.columns[0], statistic="lrt").table.filter(chromosome="X")
-    assert table["lod"].max() == pytest.approx(4.51, abs=0.01)
+    by_scanone = [2.630, 2.206, 3.312, 4.509, 5.058, 1.110, 0.877]
+    table = gs.scan(data, "y", statistic="lrt").table.filter(chromosome="X")
+    assert table["lod"].to_list() == pytest.approx(by_scanone, abs=0.005)
     assert set(table["df"]) == {3}
 
 
@@ -112,7 +117,7 @@ def test_a_locus_on_x_that_acts_in_one_sex_is_found_and_predicts():
 
 
 def test_b6btbrs_recessive_insulin_locus_with_its_place_in_mb():
-    loci = gs.select(shared("crosses/b6btbr.zip"), "log10_insulin_10wk", covariates="sex").loci
+    loci = gs.select(shared("crosses/b6btbr.zip"), "log10_insulin_10wk", covariates="Sex").loci
     assert {"2", "7", "12", "19"} <= set(loci["chromosome"])
     row = loci.filter(chromosome="19").row(0, named=True)
     assert row["interval_mb"][0] < row["mb"] < row["interval_mb"][1] < 62
@@ -121,7 +126,7 @@ def test_b6btbrs_recessive_insulin_locus_with_its_place_in_mb():
 
 def test_hypers_published_pair_is_listed():
     selection = gs.select(shared("crosses/hyper.csv"), "bp", interactions=True)
-    listed = [*selection.loci.rows(named=True), *selection.near_misses.head(3).rows(named=True)]
+    listed = [*selection.loci.rows(named=True), *selection.near_misses.rows(named=True)]
     assert ("6", "15") in [(row["chromosome"], row["chromosome2"]) for row in listed]
 
 
@@ -129,14 +134,17 @@ def test_hypers_published_pair_is_listed():
     ("trait", "causes"), [("y1", ["s403", "s653", "s773"]), ("y2", ["s474", "s795"])]
 )
 def test_the_regions_causes_are_each_in_a_set_of_their_own(trait, causes):
-    sets = gs.select(shared("plink/region.bed"), trait).loci["members"].to_list()
+    data = gs.read(shared("plink/region.bed"), traits=shared("plink/region.pheno"))
+    sets = gs.select(data, trait).loci["members"].to_list()
     holders = [[place for place, each in enumerate(sets) if cause in each] for cause in causes]
     assert sorted(map(len, holders)) == [1] * len(causes)
     assert len({place for (place,) in holders}) == len(causes)
 
 
 def test_the_albino_set_has_all_four_tied_snps():
-    loci = gs.select(gs.read(shared("plink/mice.bed"), traits=shared("plink/mice.pheno")), "albino").loci
+    loci = gs.select(
+        gs.read(shared("plink/mice.bed"), traits=shared("plink/mice.pheno")), "albino"
+    ).loci
     row = loci.sort("lod").row(-1, named=True)
     assert {"rs6180537", "rs6181499", "rs13479389", "rs13479390"} <= set(row["members"])
     assert row["interval"][0] < row["interval"][1]

@@ -25,8 +25,12 @@ def correlated(seed, count=16, n=150, binary=False):
     return x, (rng.logistic(size=n) < 3 * eta) * 1.0 if binary else eta + rng.normal(size=n)
 
 
+def inclusion(selection):
+    return dict(selection.inclusion["term", "probability"].rows())
+
+
 def largest_difference(selection, exact):
-    ours = dict(selection.inclusion.rows())
+    ours = inclusion(selection)
     return max(abs(ours.get(term, 0.0) - exact.get(term, 0.0)) for term in {*ours, *exact})
 
 
@@ -98,7 +102,7 @@ def test_so_have_pairs_and_whole_loci(options):
     if options["penalty"] == "heavy_light":
         scenario = gs.simulate.Backcross(chromosomes=[20, 10], family="gaussian", effects=effects)
     data = scenario.draw(1).data
-    exact = dict(gs.select(data, "y", search="exhaustive", **options).inclusion.rows())
+    exact = inclusion(gs.select(data, "y", search="exhaustive", **options))
     assert largest_difference(gs.select(data, "y", search="posterior", **options), exact) < 0.035
 
 

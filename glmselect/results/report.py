@@ -16,11 +16,11 @@ from glmselect.results.fit import Fit
 from glmselect.results.overviews import group_means, marginal_profile
 from glmselect.selection.estimates import estimate_model
 from glmselect.selection.findings import columns_of
+from glmselect.selection.misses import Miss, near_misses
 from glmselect.selection.runs import Run
-from glmselect.terms import Model, Term, with_terms, without
+from glmselect.terms import Model, Term, without
 
 PER_LOD = 2 * log(10)
-NEAR_MISSES = 10
 LOCUS_COLUMNS = (
     *("markers", "chromosome", "position", "interval", "mb", "interval_mb"),
     *("chromosome2", "position2", "interval2", "mb2", "interval_mb2"),
@@ -36,7 +36,7 @@ class Report:
         self._pairs = bool(run.problem.space.pairs)
 
     def of_model(self, model: Model) -> "Report":
-        self._additions  # noqa: B018 (fixed first, so that a named model cannot change them)
+        self._misses  # noqa: B018 (fixed first, so that a named model cannot change them)
         return Report(self.run.of_model(model))
 
     @cached_property
@@ -47,10 +47,8 @@ class Report:
         return str(self.candidates.term(term))
 
     @cached_property
-    def _additions(self) -> list[Model]:
-        """These come after the posterior, whichever table is asked for first."""
-        self.run.posterior  # noqa: B018
-        return self.objective.additions(self.model, NEAR_MISSES)
+    def _misses(self) -> list[Miss]:
+        return near_misses(self.run)
 
     @cached_property
     def fit(self) -> Fit:
@@ -122,22 +120,13 @@ class Report:
 
     @cached_property
     def near_misses(self) -> pl.DataFrame:
-        objective, run, answer = self.objective, self.run, self.model
-        others = [signal for term, signal in run.signals.items() if term not in answer]
-        newcomers = {max(set(model).difference(answer)): model for model in self._additions}
-        probabilities = {term: run.posterior.by_term.get(term, 0.0) for term in newcomers}
-        if run.found is not None:  # a sampler's misses are signals, and then any other terms
-            taken = {term for signal in run.signals.values() for term in signal.terms.tolist()}
-            rest = {term: p for term, p in probabilities.items() if term not in taken}
-            probabilities = {signal.term: signal.probability for signal in others} | rest
-        models = {term: newcomers.get(term) or with_terms(answer, term) for term in probabilities}
-        terms = [term for term in models if objective.can_fit(models[term])][:NEAR_MISSES]
-        criteria = np.array(objective.criteria([models[term] for term in terms], answer))
+        objective, answer, misses = self.objective, self.model, self._misses
+        criteria = np.array(objective.criteria([miss.model for miss in misses], answer))
         return self._frame(
-            terms,
-            gain=[objective.statistic(models[t]) - objective.statistic(answer) for t in terms],
+            [miss.term for miss in misses],
+            gain=[objective.statistic(miss.model) - objective.statistic(answer) for miss in misses],
             shortfall=criteria - objective.criterion(answer),
-            probability=[probabilities[term] for term in terms],
+            probability=[miss.probability for miss in misses],
         )
 
     @cached_property

@@ -64,7 +64,7 @@ class Run:
         if not isinstance(search, Sampler):
             return run
         found = Signals(run.posterior, run.problem.candidates, window).others()
-        model = reported(found, search.threshold, objective.limits)
+        model = reported(found, search.threshold, objective)
         path = path if model == path[-1] else [*path, model]
         return replace(run, path=path, model=model, given=run.posterior, found=found)
 

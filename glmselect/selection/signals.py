@@ -1,5 +1,6 @@
 """From probable models to signals: sets of terms of which a model needs one, and seldom has two."""
 
+from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from glmselect.arrays import Flags, Floats, Ints
 from glmselect.candidates.likeness import ALIKE, likeness
 from glmselect.candidates.places import effects_in_map_order
 from glmselect.candidates.space import Candidates
-from glmselect.selection.limits import Limits
+from glmselect.selection.objective import Objective
 from glmselect.selection.posterior import Posterior
 from glmselect.terms import Model, with_terms
 
@@ -18,6 +19,11 @@ CREDIBLE = 0.95
 LEAST_PROBABILITY, MOST_TERMS = 0.02, 3000
 #: In cM: how far from a locus of a cross its gene may lie, unless the user says otherwise.
 WINDOW = 10.0
+#: Windows whose probabilities differ by less than this are as good as each other.
+NEARLY = 0.03
+#: A signal of at least this probability is needed if the odds on adding it to the answer are this
+#: many times those that the threshold asks for.
+NEEDED, DECISIVE = 0.05, 50.0
 
 
 class Signal(NamedTuple):
@@ -46,9 +52,14 @@ class Signals:
     """A posterior's signals. Those of `named` terms come first, and keep those terms."""
 
     def __init__(
-        self, posterior: Posterior, candidates: Candidates, window: float | None, named: Model = ()
+        self,
+        posterior: Posterior,
+        candidates: Candidates,
+        window: float | None,
+        named: Model = (),
+        least: float = LEAST_PROBABILITY,
     ) -> None:
-        self._posterior, self._candidates = posterior, candidates
+        self._posterior, self._candidates, self._least = posterior, candidates, least
         panel = candidates.columns.panel
         self._map, self._is_cross = panel.map, panel.centred
         self._window = window or (WINDOW if self._is_cross else np.inf)
@@ -69,7 +80,7 @@ class Signals:
         """Each signal grows around the likeliest term that is left."""
         is_free, groups = np.arange(len(self._terms)) >= named, []
         for seed in range(len(self._terms)):
-            if seed >= named and self._inclusion[seed] < LEAST_PROBABILITY / 20:
+            if seed >= named and self._inclusion[seed] < self._least / 20:
                 break
             if seed >= named and not is_free[seed]:
                 continue
@@ -80,7 +91,7 @@ class Signals:
             closeness = np.where(is_free, np.maximum(straight, crossed), 0.0)
             closeness[seed] = 2.0
             close = np.flatnonzero(closeness >= ALIKE)
-            if seed >= named and self._inclusion[close].sum() < LEAST_PROBABILITY:
+            if seed >= named and self._inclusion[close].sum() < self._least:
                 continue
             close = close[np.argsort(-closeness[close], kind="stable")]
             is_member, weights = self._alternatives(close)
@@ -116,38 +127,35 @@ class Signals:
         is_mapped = (first >= 0)[:, None] & (second >= 0)
         return np.where(is_mapped, self._map.distances(first.clip(0), second.clip(0)), 0.0)
 
-    def _signal(self, group: Group, centre: Ints) -> Signal:
-        inside, lengths = np.ones(len(group.terms)), self._candidates.columns.panel.lengths
-        members = []
-        for effect, effects in zip(centre[centre >= 0], group.effects.T):
-            members.append(_credible_set(effect, effects, group.weights))
-            if self._window < np.inf:
-                room = self._window - self._distances(effect[None], effects)[0]
+    def _within_window(self, group: Group, centres: Ints) -> Floats:
+        """For each of these places, the probability that the signal lies in the window around it."""
+        inside, columns = np.ones((len(centres), len(group.terms))), self._candidates.columns
+        for ours, theirs in zip(centres.T, group.effects.T) if self._window < np.inf else ():
+            if ours[0] >= 0:
+                room = self._window - self._distances(ours, theirs)
                 # A locus stands for a stretch of the map, of which a part may be in the window.
-                length = (
-                    0.0
-                    if lengths is None
-                    else lengths[self._candidates.columns.variables[effects].clip(0)]
-                )
+                lengths, markers = columns.panel.lengths, columns.variables[theirs]
+                length = 0.0 if lengths is None else lengths[markers.clip(0)]
                 inside *= np.clip(0.5 + (room + 1e-9) / (length + 1e-9), 0.0, 1.0)
+        return np.minimum(inside @ group.weights, 1.0)
+
+    def _signal(self, group: Group, centre: Ints) -> Signal:
+        sides = zip(centre[centre >= 0], group.effects.T)
+        members = [_credible_set(effect, effects, group.weights) for effect, effects in sides]
         first, second = centre
         term = first if second < 0 else self._candidates.pair(first, second)
-        anywhere = min(float(group.weights.sum()), 1.0)
-        return Signal(
-            int(term), min(float(inside @ group.weights), 1.0), anywhere, members, group.terms
-        )
+        probability = self._within_window(group, centre[None]).item()
+        return Signal(int(term), probability, min(group.weights.sum(), 1.0), members, group.terms)
 
     def _centre(self, group: Group) -> Ints:
-        """The likeliest term or, in a cross, the one that is nearest to the gene on average."""
+        """The likeliest term. In a cross, the best-fitting of those with the likeliest windows."""
         if not self._is_cross:
             return group.effects[group.weights.argmax()]
-        order = np.argsort(-group.weights, kind="stable")
-        enough = np.searchsorted(np.cumsum(group.weights[order]), CREDIBLE * group.weights.sum())
-        likely = group.effects[order[: enough + 1]]
-        misses = np.maximum(*map(self._distances, likely.T, group.effects.T))
-        # A miss matters little within the window, and well beyond it one is as bad as another.
-        losses = np.minimum(misses, 1.3 * self._window) ** 4 @ group.weights
-        return likely[losses.argmin()]
+        held = self._within_window(group, group.effects)
+        # One draw is taken from each, as a term of little prior weight may be drawn once by chance.
+        weights = group.weights - self._posterior.weights[-1]
+        fits = weights / np.exp(self._candidates.log_prior(group.terms))
+        return group.effects[np.where(held >= held.max() - NEARLY, fits, -np.inf).argmax()]
 
     def others(self) -> list[Signal]:
         """The signals that were not named, the most probable first."""
@@ -161,7 +169,7 @@ class Signals:
             self._signal(group, centre if centre[1] < 0 else self._sharing(group, centre, mains))
             for group, centre in zip(self._groups, centres)
         ]
-        signals = [signal for signal in signals if signal.anywhere >= LEAST_PROBABILITY]
+        signals = [signal for signal in signals if signal.anywhere >= self._least]
         return sorted(signals, key=lambda signal: -signal.anywhere)
 
     def _sharing(self, pair: Group, centre: Ints, mains: list[tuple[set[int], int]]) -> Ints:
@@ -186,12 +194,27 @@ def _credible_set(centre: int, effects: Ints, weights: Floats) -> Ints:
     return chosen if centre in chosen else np.append(chosen, centre)
 
 
-def reported(signals: list[Signal], threshold: float, limits: Limits) -> Model:
-    """A term for each signal that is probably real."""
+def reported(signals: list[Signal], threshold: float, objective: Objective) -> Model:
+    """A term for each signal that is probably real, and any that the answer cannot do without.
+
+    Where unlike sets of terms explain a strong effect equally well, none of them is probable.
+    """
     model: Model = ()
+    limits, criterion = objective.limits, objective.criterion
+
+    def with_term(term: int) -> Model:
+        parents = limits.candidates.parents(term) if limits.hierarchy else ()
+        larger = with_terms(model, term, *parents)
+        return larger if limits.allows(larger) else model
+
     for signal in signals:
         if signal.anywhere > threshold:
-            parents = limits.candidates.parents(signal.term) if limits.hierarchy else ()
-            if limits.allows(larger := with_terms(model, signal.term, *parents)):
-                model = larger
+            model = with_term(signal.term)
+    rest = [signal.term for signal in signals if NEEDED <= signal.anywhere <= threshold]
+    while rest:
+        models = list(map(with_term, rest))
+        value, best = min(zip(objective.criteria(models, model), models))
+        if criterion(model) - value <= 2 * log(DECISIVE * max(threshold / (1 - threshold), 1)):
+            break
+        model = best
     return model

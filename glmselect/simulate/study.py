@@ -97,7 +97,7 @@ def study(
         interactions: Whether pairs are candidates. By default, if the scenario has a pair effect.
         hierarchy: As in `select`.
         max_terms: As in `select`.
-        report: What the note calls the findings. A selection's `terms` and `loci` are the same.
+        report: What the note calls the findings, as a selection's `terms` are its `loci`.
         window: How close a finding must be to its gene. By default 10 cM in a cross.
         new_individuals: How many further individuals to predict in each replicate.
         seed: Results depend on this, and not on `n_jobs`.

@@ -83,7 +83,13 @@ class Chains:
     def count(self) -> int:
         return len(self._draws) * CHAINS
 
+    def _shares(self) -> Floats:
+        draws = self._draws
+        return np.bincount(draws[draws >= 0], minlength=len(self._walk.near.terms)) / self.count
+
     def run(self, steps: int) -> None:
+        if self.count:
+            self._walk.favour(self._shares())
         for done in range(0, steps, STEPS_AT_ONCE):
             self._objective.progress("Sampling models", self.count)
             count = min(STEPS_AT_ONCE, steps - done)
@@ -113,8 +119,7 @@ class Chains:
     def largest_error(self) -> float:
         """From the chains' spread: for a term's presence, and for that of any term like it."""
         draws, count = self._draws, len(self._walk.near.terms)
-        shares = np.bincount(draws[draws >= 0], minlength=count) / self.count
-        watched = np.argsort(np.abs(shares - 0.5), kind="stable")[:WATCHED]
+        watched = np.argsort(np.abs(self._shares() - 0.5), kind="stable")[:WATCHED]
         sets = np.zeros((count + 1, 2 * len(watched)), bool)  # the last row is for empty slots
         sets[watched, np.arange(len(watched))] = True
         sets[:-1, len(watched) :] = self._walk.likeness[watched].T > 0.25

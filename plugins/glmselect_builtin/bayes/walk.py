@@ -2,7 +2,7 @@
 
 In a sweep the model's terms are dealt into slots, and each slot in turn is offered some other
 terms, or none. Then come moves of several terms at once, which one at a time would be too unlikely:
-a locus shifts in all its terms, a term splits in two, or two merge.
+a locus shifts in all its terms, a term splits in two, two merge, or two are swapped together.
 """
 
 from typing import NamedTuple
@@ -28,8 +28,10 @@ from glmselect.plugin import (
 OFFERS, TO_EMPTY = 2, 0.5
 #: The splits or merges that are tried between sweeps, and the shifts.
 SPLITS, SHIFTS = 2, 12
-#: Terms are offered in proportion to this power of their odds, which are taken to be at least so.
-POWER, LEAST_ODDS = 0.6, 1e-4
+#: The chance of trying to swap two terms in their place, and the likeness that they must have.
+DOUBLE_SWAPS, PARTNERS = 0.3, 0.04
+#: Terms are offered in proportion to these powers of their odds, which are taken to be at least so.
+POWER, WIDE_POWER, LEAST_ODDS = 0.6, 0.15, 1e-4
 
 
 class Offers(NamedTuple):
@@ -46,7 +48,15 @@ class Walk:
 
     def __init__(self, near: Approximation, rng: np.random.Generator) -> None:
         self.near, self._factor, self.likeness = near, Factor.for_models_of(near), _likeness(near)
-        self._offers, self._terms = _offers(near, self.likeness), np.append(near.terms, -1)
+        self._odds = np.maximum(np.exp(-near.shortfalls / 2), LEAST_ODDS)
+        self._offers = Offers(
+            _cumulative(self.likeness, self._odds**POWER), self.likeness, _term_of(near)
+        )
+        # Terms that are poor one at a time may be good together, so a double swap heeds odds less.
+        self._wide = self._offers._replace(
+            cumulative=_cumulative(np.sqrt(self.likeness), self._odds**WIDE_POWER)
+        )
+        self._terms = np.append(near.terms, -1)
         self._state = rng.integers(1, 1 << 63, 1, np.uint64)
         self.centre = np.arange(len(near.size_costs) - 1)
         self.centre[len(near.removal_costs) :] = -1
@@ -55,8 +65,23 @@ class Walk:
         """From each start, so many draws that are so many sweeps apart; and their criteria."""
         draws, criteria = np.empty((count, *starts.shape), np.int64), np.empty((count, len(starts)))
         room = starts.copy(), self.centre.copy()
-        _run(self.near, self._offers, self._factor, self._state, *room, sweeps, draws, criteria)
+        _run(
+            self.near,
+            self._offers,
+            self._wide,
+            self._factor,
+            self._state,
+            *room,
+            sweeps,
+            draws,
+            criteria,
+        )
         return draws, criteria
+
+    def favour(self, shares: Floats) -> None:
+        """Offer terms more often if they have been in this share of the draws."""
+        odds = np.maximum(self._odds, shares) ** POWER
+        self._offers = self._offers._replace(cumulative=_cumulative(self.likeness, odds))
 
     def add_costs(self, costs: Floats) -> None:
         """To each term, and so that the centre's criterion stays as it is."""
@@ -74,18 +99,22 @@ def _likeness(near: Approximation) -> Floats:
     return np.square(near.gram if len(firsts) == len(near.gram) else near.gram[firsts][:, firsts])
 
 
-def _offers(near: Approximation, likeness: Floats) -> Offers:
-    odds = np.maximum(np.exp(-near.shortfalls / 2), LEAST_ODDS) ** POWER
-    count = int(near.variables.max(initial=0)) + 1
-    has_pairs = near.variables[:, 0].max(initial=-1) >= 0
-    term_of = np.full((count + 1, count) if has_pairs else (0, 0), -1)
-    if has_pairs:
-        (first, second), places = near.variables.T, np.arange(len(odds))
-        term_of[first, second] = places
-        term_of[second[first >= 0], first[first >= 0]] = places[first >= 0]
-    cumulative = np.empty((len(odds) + 1, len(odds)))
-    _accumulate(likeness, odds, cumulative)
-    return Offers(cumulative, likeness, term_of)
+def _term_of(near: Approximation) -> Ints:
+    """It is empty if there are no pairs, as it is then not needed."""
+    first, second = near.variables.T
+    if first.max(initial=-1) < 0:
+        return np.full((0, 0), -1)
+    count, places = int(near.variables.max()) + 1, np.arange(len(first))
+    term_of = np.full((count + 1, count), -1)
+    term_of[first, second] = places
+    term_of[second[first >= 0], first[first >= 0]] = places[first >= 0]
+    return term_of
+
+
+def _cumulative(likeness: Floats, odds: Floats) -> Floats:
+    out = np.empty((len(odds) + 1, len(odds)))
+    _accumulate(likeness, odds, out)
+    return out
 
 
 @kernel
@@ -101,7 +130,7 @@ def _accumulate(likeness: Floats, odds: Floats, out: Floats) -> None:
                 total += odds[term] * (likeness[row, term] ** 2 + 0.001)
             out[row, term] = total
         for term in range(count):
-            out[row, term] /= max(total, 1e-300)
+            out[row, term] *= 1 / max(total, 1e-300)
 
 
 @small_kernel
@@ -161,6 +190,7 @@ def _any_full_slot(state: Ints, slots: Ints) -> int:
 def _run(
     near: Approximation,
     offers: Offers,
+    wide: Offers,
     factor: Factor,
     state: Ints,
     models: Ints,
@@ -169,6 +199,7 @@ def _run(
     draws: Ints,
     criteria: Floats,
 ) -> None:
+    weights = np.zeros(len(near.terms))
     for step in range(len(draws)):
         for chain in range(len(models)):
             slots, criterion = models[chain], np.nan
@@ -176,8 +207,11 @@ def _run(
             for turn in range(2 * sweeps + 1):
                 if turn % 2:
                     criterion = _redraw_slots(near, offers, factor, state, slots)
-                else:
+                elif _uniform(state) > DOUBLE_SWAPS:
                     criterion = _move_together(near, offers, factor, state, slots, trial, criterion)
+                elif _size(slots) > 1:
+                    _swap_two(near, wide, factor, state, slots, weights)
+                    criterion = criterion_of_model(near, factor, slots)
             criteria[step, chain] = criterion
             for slot in range(len(slots)):
                 draws[step, chain, slot] = slots[slot]
@@ -224,10 +258,8 @@ def _redraw_slots(
     for slot in range(1, len(slots)):
         other = int(_uniform(state) * (slot + 1))
         slots[slot], slots[other] = slots[other], slots[slot]
-    criterion, size, width = criterion_of_model(near, factor, slots), _size(slots), 0
-    for term in slots:
-        if term >= 0:
-            width += near.starts[term + 1] - near.starts[term]
+    criterion, size = criterion_of_model(near, factor, slots), _size(slots)
+    width = _width(near, slots)
     for slot in range(len(slots)):
         term = slots[slot]
         if term >= 0:
@@ -297,17 +329,74 @@ def _split(offers: Offers, state: Ints, slots: Ints) -> float:
 @small_kernel
 def _merge(offers: Offers, state: Ints, slots: Ints) -> float:
     slot = _any_full_slot(state, slots)
-    first = slots[slot]
-    whole, left = _offer(offers, state, first), _uniform(state) * _likeness_to(offers, slots, first)
-    if _slot_of(slots, whole) < 0:
-        for other in range(len(slots)):
-            if other != slot and slots[other] >= 0:
-                left -= offers.likeness[first, slots[other]]
-                if left < 0:
-                    ratio = 1 / _merge_over_split(offers, slots, whole, first, slots[other])
-                    slots[slot], slots[other] = whole, -1
-                    return ratio
-    return 0.0
+    other, whole = _slot_like(offers, state, slots, slot), _offer(offers, state, slots[slot])
+    if other < 0 or _slot_of(slots, whole) >= 0:
+        return 0.0
+    ratio = 1 / _merge_over_split(offers, slots, whole, slots[slot], slots[other])
+    slots[slot], slots[other] = whole, -1
+    return ratio
+
+
+@small_kernel
+def _slot_like(offers: Offers, state: Ints, slots: Ints, slot: int) -> int:
+    """Another full slot, drawn by its term's likeness to this one's, or -1."""
+    left = _uniform(state) * _likeness_to(offers, slots, slots[slot])
+    for other in range(len(slots)):
+        if other != slot and slots[other] >= 0:
+            left -= offers.likeness[slots[slot], slots[other]]
+            if left < 0:
+                return other
+    return -1
+
+
+@kernel
+def _swap_two(
+    near: Approximation, wide: Offers, factor: Factor, state: Ints, slots: Ints, weights: Floats
+) -> None:
+    """Swap a term, and draw its correlated partner afresh from all the terms that could be one.
+
+    Two SNPs can together mark the same haplotype as two others, though no one marks another.
+    """
+    slot = _any_full_slot(state, slots)
+    other, old = _slot_like(wide, state, slots, slot), slots[slot]
+    new, partner = _offer(wide, state, old), slots[other]
+    slots[other] = -1
+    if other >= 0 and wide.likeness[old, partner] > PARTNERS and _slot_of(slots, new) < 0:
+        totals, reference = np.zeros(2), np.nan
+        for turn in range(2):
+            slots[slot] = term = new if turn else old
+            criterion_of_model(near, factor, slots)
+            width, others = _width(near, slots), _likeness_to(wide, slots, term)
+            for each in range(-1 + turn, len(weights)):
+                second = partner if each < 0 else each  # the model as it stands sets the scale
+                alike = wide.likeness[term, second]
+                if alike > PARTNERS and _slot_of(slots, second) < 0 and width < len(factor.columns):
+                    slots[other] = second
+                    wider = append_term(near, factor, width, second)
+                    criterion = criterion_of_factor(near, factor, wider, slots)
+                    slots[other] = -1
+                    if each < 0:
+                        reference = criterion
+                    else:
+                        totals[turn] += (
+                            np.exp((reference - criterion) / 2) * alike / (others + alike)
+                        )
+                weights[each] = totals[turn]
+        slots[slot] = old
+        if _uniform(state) * totals[0] * _chance(wide, old, new) < totals[1] * _chance(
+            wide, new, old
+        ):
+            slots[slot], partner = new, first_above(weights, _uniform(state) * totals[1])
+    slots[other] = partner
+
+
+@small_kernel
+def _width(near: Approximation, slots: Ints) -> int:
+    width = 0
+    for term in slots:
+        if term >= 0:
+            width += near.starts[term + 1] - near.starts[term]
+    return width
 
 
 @small_kernel
