@@ -1,5 +1,6 @@
 """The command line, and the ways of installing it."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -27,7 +28,7 @@ def test_select_finds_the_examples_genes(command):
 
 def test_select_on_hyper(command):
     output = command("select", shared("crosses/hyper.csv"), "--trait", "bp")
-    assert "D4Mit164  4" in output
+    assert re.search(r"D4Mit164 +4 ", output)
     assert "D1Mit" in output
 
 

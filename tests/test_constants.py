@@ -58,23 +58,20 @@ def fits_in_a_scan_of_tiny_units():
     return int(scan.notes[-1].split()[1])
 
 
-def errors_of_the_loci(scenario, replicates):
-    options = {"replicates": replicates, "report": "loci", "new_individuals": 5, "n_jobs": 1}
-    return gs.study(scenario, **options).table["mr"][0]
-
-
 def misplaced_on_a_dense_map():
     scenario = gs.simulate.Backcross(family="gaussian", effects={"1@50": 1.2}, spacing=2)
-    loci = (gs.select(scenario.draw(seed).data, "y").loci for seed in range(60))
-    return sum(abs(each["position"][0] - 50) for each in loci)
+    loci = (gs.select(scenario.draw(seed).data, "y").loci for seed in range(20))
+    return sum(abs(each.sort("lod")["position"][-1] - 50) for each in loci)
 
 
-def genes_outside_their_intervals():
-    scenario, misses = gs.simulate.Backcross(family="gaussian", effects={"2@43": 0.7}, spacing=5), 0
-    for seed in range(30):
-        loci = gs.select(scenario.draw(seed).data, "y").loci
-        misses += not any(low <= 43 <= high for low, high in loci["interval"])
-    return misses
+def variance_left_where_two_explanations_tie():
+    """x0 + x1 is x2 + x3, but no one of them is like another."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 5))
+    total, first, second = x[:, :3].T.copy()
+    x[:, :4] = np.transpose([0.5 * total + sign * each for each in (first, second) for sign in (1, -1)])
+    y = x[:, 0] + x[:, 1] + rng.normal(size=300)
+    return np.var(y - gs.select(x, y, search="posterior(threshold=0.9)").predict(x))
 
 
 def pairs_missed(x, first, second):
@@ -146,13 +143,14 @@ def inflation_with_few_markers():
 
 
 def false_terms_near_separation():
-    return len(gs.select(relatives.mice(), "albino").terms)
+    return len(gs.select(relatives.mice(), "albino", penalty="guarded_mbic").terms)
 
 
 def noise_selected_when_extremes_are_typed():
     design = nulls.on_cross(noises.poisson(2), nulls.extremes)
     samples = (design.draw(np.random.default_rng(seed)) for seed in range(80))
-    return sum(bool(gs.select(data, y, interactions=True).terms) for data, y, *_ in samples)
+    options = {"interactions": True, "penalty": "guarded_mbic"}
+    return sum(bool(gs.select(data, y, **options).terms) for data, y, *_ in samples)
 
 
 def noise_selected_by_bic():
@@ -166,7 +164,7 @@ def noise_selected_by_bic():
 
 def gaps_allowed_for_though_random():
     scenario = gs.simulate.Backcross(missing=0.2, family="gaussian")
-    notes = (gs.select(scenario.draw(seed).data, "y").notes for seed in range(80))
+    notes = (gs.scan(scenario.draw(seed).data, "y").notes for seed in range(80))
     return sum("Missing calls follow" in str(each) for each in notes)
 
 
@@ -224,13 +222,8 @@ CASES = [
     ("selection.moves.WALD_ERROR", 1e9, lambda: disagreements(850, 887, 1127, 1248)),
     ("selection.moves.PARAMETER_GAIN", 0.0, misses_as_theta_moves),
     ("selection.moves.SAME", -np.inf, fits_under_separation),
-    ("selection.posterior.MARGIN", 0.0, genes_outside_their_intervals),
-    (
-        "selection.posterior.further_locus_odds",
-        lambda rest: 1.0,
-        lambda: errors_of_the_loci(gs.simulate.slides(), 120),
-    ),
-    ("selection.loci.Placer._is_dense", lambda *_: False, misplaced_on_a_dense_map),
+    ("selection.signals.DECISIVE", np.inf, variance_left_where_two_explanations_tie),
+    ("selection.signals.NEARLY", 0.0, misplaced_on_a_dense_map),
     ("selection.costs.FAVOURED", 0, favoured_pair_missed),
     ("candidates.pairs.LEAST_VARIANCE", 1.0, lambda: pair_of_little_variance(150, 0.16)),
     ("candidates.pairs.NEIGHBOURS", 0, lambda: pair_of_little_variance(3, 0.15)),

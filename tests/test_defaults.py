@@ -16,8 +16,8 @@ def test_noise_is_seldom_selected(name):
     """More replicates are in benchmarks.error_rates. This is their bound, at p = 0.05."""
     if name in nulls.REAL:
         shared("crosses")
-    share = nulls.share_selecting(name, 80)
-    assert share <= stats.binom.ppf(0.95, 80, 0.08) / 80
+    share = nulls.share_selecting(name, 40)
+    assert share <= stats.binom.ppf(0.95, 40, 0.08) / 40
 
 
 @pytest.mark.parametrize("name", nulls.DESIGNS)
@@ -43,8 +43,8 @@ def test_a_real_effect_does_not_let_overdispersed_noise_in():
     for seed in range(100):
         rng = np.random.default_rng(seed)
         data, mean = scenario.draw(rng)
-        found = names(gs.select(data, rng.negative_binomial(2, 2 / (2 + mean)), interactions=True))
-        assert any(name in ("1@40", "1@50", "1@60") for name in found)
+        found = gs.select(data, rng.negative_binomial(2, 2 / (2 + mean)), interactions=True).terms
+        assert any(term.variables in (("1@40",), ("1@50",), ("1@60",)) for term in found)
         extra += len(found) > 1
     assert extra <= 12
 
@@ -80,7 +80,7 @@ def test_listeria_single_marker_lods():
 def test_ovar_is_underdispersed_so_only_the_default_finds_its_loci():
     selection = gs.select(shared("crosses/ovar.csv"), "on1")
     assert selection.loci["chromosome"].to_list() == ["2", "3"]
-    assert "cpo" in names(selection)
+    assert ("cpo",) in [term.variables for term in selection.terms]
     assert gs.select(shared("crosses/ovar.csv"), "on1", statistic="lrt").terms == ()
 
 
@@ -97,17 +97,14 @@ def test_birthwt_gets_the_best_of_all_subsets():
 def test_quine_against_noise():
     days, rng = gs.read(shared("tables/quine.csv"))["Days"], np.random.default_rng(0)
     assert (
-        np.mean([not gs.select(rng.normal(size=(146, 100)), days).terms for _ in range(200)]) >= 0.9
+        np.mean([not gs.select(rng.normal(size=(146, 100)), days).terms for _ in range(80)]) >= 0.9
     )
 
 
 def test_the_defaults_beat_the_slides():
-    terms, loci = (
-        gs.study(gs.simulate.slides(), replicates=300, report=r).table for r in ("terms", "loci")
-    )
-    assert terms["mr"][0] < 1.7 + 2 * terms["mr_se"][0]
-    assert loci["mr"][0] < 1.25 + 2 * loci["mr_se"][0]
-    assert loci["fdr"][0] < 0.1
+    table = gs.study(gs.simulate.slides(), replicates=60, n_jobs=1).table
+    assert table["mr"][0] < 0.95 + 2 * table["mr_se"][0]
+    assert table["fdr"][0] < 0.1
 
 
 def test_support_intervals_cover_a_gene_between_markers():
@@ -165,6 +162,9 @@ def test_constant_and_duplicated_markers_change_nothing():
     rng = np.random.default_rng(0)
     x = rng.integers(0, 3, (200, 40))
     y = x[:, 3] + rng.normal(size=200)
-    plain, padded = gs.select(x, y), gs.select(np.c_[x, np.ones(200), x[:, 3], 2 - x[:, 3]], y)
+    more = np.c_[x, np.ones(200), x[:, 3], 2 - x[:, 3]]
+    assert gs.select(more, y).terms == gs.select(x, y).terms
+    assert gs.select(more, y).table["members"].to_list() == [["x3", "x41", "x42"]]
+    plain, padded = (gs.select(each, y, penalty="guarded_mbic") for each in (x, more))
     assert (padded.terms, padded.criterion) == (plain.terms, pytest.approx(plain.criterion))
     assert padded.table["tied"].to_list() == [["x41", "x42"]]

@@ -84,7 +84,8 @@ def test_shortlists_choose_what_fitting_every_candidate_would(family):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_verb_finds_the_effects(family, tmp_path):
     data, options = simulated(family, n=600)
-    selection, fit = gs.select(data, "y", **options), gs.fit(data, "y ~ x3 + x12", **options)
+    selection = gs.select(data, "y", search="posterior(threshold=0.95)", **options)
+    fit = gs.fit(data, "y ~ x3 + x12", **options)
     assert list(map(str, selection.terms)) == ["x3", "x12"]
     assert selection.predict(data) == pytest.approx(fit.predict(data), rel=1e-6)
     assert fit.fitted == pytest.approx(fit.predict(data))

@@ -31,7 +31,7 @@ def test_every_kind_of_plot_draws(name):
 
 
 def test_the_genome_plot_shows_the_scan_the_threshold_and_the_loci(tmp_path):
-    gs.select(EXAMPLE, "sick", interactions=True).save(tmp_path / "s.json")
+    gs.select(EXAMPLE, "sick", interactions=True, penalty="bayes(step=0)").save(tmp_path / "s.json")
     selection = gs.load(tmp_path / "s.json")
     (ax,) = selection.plot().axes
     heights = np.concatenate([line.get_ydata() for line in ax.lines[:2]])

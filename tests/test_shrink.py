@@ -253,7 +253,7 @@ def test_a_concave_plugin_gets_the_same_solver():
 def test_a_study_runs_the_lasso_on_the_same_replicates():
     scenario = gs.simulate.SNPs(n=300, p=40, effects={"x5": 1.5})
     table = gs.study(scenario, replicates=3, shrinkages=["lasso"]).table
-    assert table["search"].to_list() == ["deep", "lasso"]
+    assert table["search"].to_list() == ["posterior", "lasso"]
     assert table["power"].to_list() == [1, 1]
     assert table["size"][1] > table["size"][0]
 

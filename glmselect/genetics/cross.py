@@ -164,20 +164,8 @@ class Cross(Panel):
 
     def linked(self, first: Ints, second: Ints) -> Flags:
         a, b = self.owner[first], self.owner[second]
-        return (self._stretches[a] == self._stretches[b]) & (self._stretches[a] >= 0) & (a != b)
-
-    @cached_property
-    def _stretches(self) -> Ints:
-        """A number for each run of markers with gaps, and -1 for one that everyone is typed at.
-
-        Such a marker makes the genotypes on its two sides independent.
-        """
-        numbers = np.empty(len(self.names), np.int64)
-        for markers in self.map.groups.values():
-            has_gaps = self._uncertain[markers].any(axis=1)
-            runs = self.map.ranks[markers[0]] + np.cumsum(~has_gaps)
-            numbers[markers] = np.where(has_gaps, runs, -1)
-        return numbers
+        gaps = np.asarray(self._uncertain.any(axis=1))
+        return gaps[a] & gaps[b] & (a != b) & (self.map.numbers[a] == self.map.numbers[b])
 
     def covariance(self, first: Ints, second: Ints) -> Floats:
         rank = np.empty(len(self.names), np.int64)

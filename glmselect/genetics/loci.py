@@ -101,6 +101,23 @@ class Loci(Cross):
         name, offset = self.names[self.markers[locus]], self.offsets.item(locus)
         return Effect(name, "additive", self.genotypes, offset=offset, parts=self.parts(locus)[1:])
 
+    def linked(self, first: Ints, second: Ints) -> Flags:
+        stretches = self._stretches[self.owner]
+        return super().linked(first, second) & (stretches[first] == stretches[second])
+
+    @cached_property
+    def _stretches(self) -> Ints:
+        """A number for each run of markers with gaps, and -1 for one that everyone is typed at.
+
+        Such a marker makes the genotypes on its two sides independent, but for its rare errors.
+        """
+        numbers = np.empty(len(self.names), np.int64)
+        for markers in self.map.groups.values():
+            has_gaps = self._uncertain[markers].any(axis=1)
+            runs = self.map.ranks[markers[0]] + np.cumsum(~has_gaps)
+            numbers[markers] = np.where(has_gaps, runs, -1)
+        return numbers
+
     def filled_by_row(self, columns: Ints) -> Ints:
         return self._uncertain[self.markers[self.owner[columns]]].sum(axis=0)
 

@@ -56,7 +56,8 @@ def in_dispersions(models: Models) -> Callable[[Floats], Floats]:
     drops = [0.0, *(step.fit.drop.item() for step in steps)]
     gains = np.cumsum([0.0, *(step.gain for step in steps)])
     # Further terms go on lowering a dispersion that is too large, as in least squares.
-    n, last = len(data.y), min(left, max(left / 2, 1.0))
+    # A family with tails of its own has allowed for them already.
+    n, last = len(data.y), left if data.redescending else min(left, max(left / 2, 1.0))
     lefts = np.linspace(left, last, 9)[1:] if last < left else np.array([left])
     far = 1e6 * (drops[-1] + left * n)
     knots = np.array(
