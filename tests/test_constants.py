@@ -69,7 +69,9 @@ def variance_left_where_two_explanations_tie():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(300, 5))
     total, first, second = x[:, :3].T.copy()
-    x[:, :4] = np.transpose([0.5 * total + sign * each for each in (first, second) for sign in (1, -1)])
+    x[:, :4] = np.transpose(
+        [0.5 * total + sign * each for each in (first, second) for sign in (1, -1)]
+    )
     y = x[:, 0] + x[:, 1] + rng.normal(size=300)
     return np.var(y - gs.select(x, y, search="posterior(threshold=0.9)").predict(x))
 

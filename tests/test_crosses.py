@@ -144,7 +144,9 @@ def test_a_real_x_locus_gets_its_effect_per_allele(tmp_path):
     data = x_cross(tmp_path, lambda male, pgm, dose: 2 * male + 1.5 * dose)
     common, by_group = gs.select(data, "y", penalty="guarded_mbic"), gs.select(data, "y")
     assert common.table["chromosome", "estimate"].rows() == [("X", pytest.approx(1.5, abs=0.2))]
-    ((chromosome, df, estimate, error),) = by_group.table["chromosome", "df", "estimate", "std_error"].rows()
+    ((chromosome, df, estimate, error),) = by_group.table[
+        "chromosome", "df", "estimate", "std_error"
+    ].rows()
     assert (chromosome, df, estimate) == ("X", 3, pytest.approx(1.5, abs=2 * error))
     for selection in (common, by_group):
         assert selection.predict(data) == pytest.approx(selection.fit.fitted)

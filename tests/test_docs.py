@@ -24,7 +24,11 @@ EXAMPLES = {
 }
 #: Programs that follow an earlier release's manual must keep working. Never rewrite these.
 RELEASED = json.loads((ROOT / "tests" / "saved" / "1" / "manual.json").read_text("utf-8"))
-EXAMPLES |= {f"0.1.0-{page}": blocks for page, blocks in RELEASED.items()}
+EXAMPLES |= {
+    f"0.1.0-{page}": blocks
+    for page, blocks in RELEASED.items()
+    if list(map(tuple, blocks)) != EXAMPLES.get(page)  # the same examples need not run twice
+}
 
 
 @pytest.fixture

@@ -20,7 +20,8 @@ NAMES = [
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.filterwarnings("ignore:No features were selected")
 def test_scikit_learns_checks(name):
-    results = check_estimator(getattr(estimators, name)(), on_fail=None, on_skip=None)
+    quick = {"cv": 3} if name.startswith("Shrink") else {}
+    results = check_estimator(getattr(estimators, name)(**quick), on_fail=None, on_skip=None)
     assert {r["check_name"]: str(r["exception"]) for r in results if r["status"] == "failed"} == {}
     assert len(results) > 30
 

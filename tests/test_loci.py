@@ -48,6 +48,7 @@ def test_every_view_describes_the_same_findings(intercross, tmp_path):
     loaded = gs.load(tmp_path / "saved.json")
     assert loaded.loci.equals(selection.loci)
     assert loaded.predict(intercross) == pytest.approx(selection.fit.estimation.fitted)
+    assert names(selection.with_terms(["2@60[dom]"])) == ["2@60"]
     assert selection.with_terms(names(selection)).criterion == selection.criterion
 
 

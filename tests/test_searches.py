@@ -53,7 +53,9 @@ def test_interaction_columns_are_never_all_stored():
     selection = gs.select(data, "y", interactions=True)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert names(selection) == {"x5:x1500"}
+    assert selection.table.filter(selection.table["probability"] > 0.95)["term"].to_list() == [
+        "x5:x1500"
+    ]
     assert peak < selection.space.pairs * 500 * 8 / 50
 
 

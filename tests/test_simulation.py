@@ -60,7 +60,8 @@ def test_f2_effects_come_back_as_coefficients():
     effects = {"1@0": 0.3, "2@50[dom]": -0.4, "1@50:3@20[dom]": 0.5}
     data = gs.simulate.F2(n=20_000, effects=effects, family="poisson", missing=0.1).draw().data
     assert np.mean(data.panel.calls == 0) == pytest.approx(0.1, abs=0.005)
-    table = gs.select(data, "y", interactions=True).with_terms(list(effects)).table
+    selection = gs.select(data, "y", interactions=True, penalty="mbic")
+    table = selection.with_terms(list(effects)).table
     assert dict(table["term", "estimate"].rows()) == pytest.approx(effects, abs=0.05)
 
 

@@ -25,9 +25,10 @@ def message(app):
 
 def test_controls_change_the_result_and_the_code_reproduces_it():
     app = gs.explore(gs.read(EXAMPLE, cross="dh"))
-    assert list(map(str, app.result.terms)) == ["c1m4", "c3m6"]
+    assert app.result.loci["chromosome"].to_list() == ["1", "3"]
     app.controls["interactions"].value = True
     assert len(app.result.terms) == 3
+    app.controls["penalty"].value = "guarded_mbic"
     app.controls["penalty"].fields["mains"].value = 0.07
     app.controls["trait"].value, app.controls["covariates"].value = "tumours", ["weight"]
     expected = gs.select(

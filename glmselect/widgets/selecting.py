@@ -18,7 +18,11 @@ KINDS = ("statistic", "penalty", "search")
 
 class Explorer(Analysis):
     def __init__(self, source: Source, options: dict[str, Any]) -> None:
-        own: dict[str, Any] = {k: Picker(k, options.pop(k, None), self.update) for k in KINDS}
+        own: dict[str, Any] = {
+            # Left to itself, the search is the one that suits the penalty.
+            kind: Picker(kind, options.pop(kind, None), self.update, optional=kind == "search")
+            for kind in KINDS
+        }
         own["interactions"] = control(w.Checkbox, "Interactions")
         own["hierarchy"] = control(w.Checkbox, "Pairs need main effects")
         rivals = registry().defaults["comparison"][1:]

@@ -14,6 +14,8 @@ ROUNDS, ROUND_STEPS = 3, 4
 SLIGHT = 0.3
 #: In the regression of its errors on the terms: the noise's variance, and what any term shares.
 NOISE, SHARED = 1.5, 0.5
+#: After each run, the chains that seem best are fitted, and may be no further out than this.
+CHECKED, STRAYED = 6, 15.0
 #: Precision is checked for this many of the terms that are least certain.
 WATCHED = 20
 
@@ -61,7 +63,7 @@ class Chains:
             if self.is_close:
                 self._now = draws[-1]
                 return
-        self._exact_steps(2 * ROUND_STEPS)
+        self._start_exactly()
 
     @staticmethod
     def _misfit(errors: Floats) -> float:
@@ -94,10 +96,23 @@ class Chains:
             self._objective.progress("Sampling models", self.count)
             count = min(STEPS_AT_ONCE, steps - done)
             if self.is_close:
-                draws = self._walk.steps(self._now, count, SWEEPS)[0]
+                draws, criteria = self._walk.steps(self._now, count, SWEEPS)
             else:
                 draws = self._exact_steps(count)
             self._now, self._draws = draws[-1], np.concatenate([self._draws, draws])
+        if self.is_close and not self._walk.near.is_exact and self._have_strayed(criteria[-1]):
+            self._start_exactly()
+            self.run(STEPS_AT_ONCE)
+
+    def _have_strayed(self, criteria: Floats) -> bool:
+        """Whether a chain has since come upon models that only seem good. It would stay there."""
+        best = np.argsort(criteria)[:CHECKED]
+        return bool((self._exact(self._now[best]) - criteria[best]).max() > STRAYED)
+
+    def _start_exactly(self) -> None:
+        self.is_close, self._draws = False, self._draws[:0]
+        self._now = np.tile(self._walk.centre, (CHAINS, 1))
+        self._exact_steps(2 * ROUND_STEPS)
 
     def _exact(self, draws: Ints) -> Floats:
         return np.array(self._objective.criteria(self._walk.models(draws), self._centre))

@@ -13,6 +13,8 @@ from glmselect_builtin.searches import Deep
 FIRST_STEPS = 24
 #: With fewer candidates than this draws cost less, so the aim falls, to this share of `error`.
 MANY, FINEST = 100, 0.4
+#: A draw that is fitted counts as this many towards the most that may be made.
+EXACT_COST = 6
 #: The chains start again from a model whose criterion is this much better, up to so many times.
 BETTER, MOST_RESTARTS = 6.0, 3
 
@@ -33,8 +35,10 @@ class Posterior(Sampler):
         count = objective.space.mains + objective.space.pairs
         aim = self.error * min(max(sqrt(count / MANY), FINEST), 1.0)
         chains = _started(objective, best, tolerance=(60 * aim) ** 2)
-        most = self.draws if chains.is_close else self.draws / (4 * objective.effort)
-        while (error := chains.largest_error()) > aim and chains.count < most:
+        while (error := chains.largest_error()) > aim:
+            most = self.draws if chains.is_close else self.draws / (EXACT_COST * objective.effort)
+            if chains.count >= most:
+                break
             wanted = chains.count * min(1.1 * (error / aim) ** 2, 2.0)
             chains.run(ceil((min(wanted, most) - chains.count) / CHAINS))
         if error > self.error:
