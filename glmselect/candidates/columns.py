@@ -16,6 +16,7 @@ from glmselect.data.dataset import Dataset
 from glmselect.errors import InputError, RowError
 from glmselect.genetics.panel import Matrix
 from glmselect.job import Job
+from glmselect.numerics.sizes import BATCH, spans
 from glmselect.sources.base import ColumnSource, Summary
 from glmselect.sources.dense import ArraySource
 from glmselect.terms import Effect
@@ -253,11 +254,9 @@ class Columns:
     def products_of_run(self, vector: Floats, run: slice) -> Floats:
         """The same for one vector, and a run of the panel's columns."""
         source = self._sources[0]
-        blocks = (b for b in source.blocks() if b[-1] >= run.start and b[0] < run.stop)
-        multiply, products = source.multiplier(vector[None], None), np.empty(source.n_columns)
-        for block in blocks:
-            products[block] = multiply(block)[0][0]
-        return products[run]
+        multiply, columns = source.multiplier(vector[None], None), np.arange(run.start, run.stop)
+        blocks = (columns[span] for span in spans(len(columns), self.n_rows, BATCH))
+        return np.concatenate([multiply(block)[0][0] for block in blocks])
 
     def each_product(
         self,

@@ -5,6 +5,7 @@ is then corrected, so that the criterion is exact wherever one likely term is ad
 swapped.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -169,7 +170,7 @@ def _cost(near: Approximation, factor: Factor, model: Ints) -> float:
     return cost + near.size_costs[mains, pairs] if is_allowed else np.inf
 
 
-@small_kernel
+@partial(small_kernel, inline=False)
 def criterion_of_model(near: Approximation, factor: Factor, model: Ints) -> float:
     """The criterion of any model, whose terms the factor then holds in that order."""
     width = 0

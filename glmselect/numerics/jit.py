@@ -23,11 +23,12 @@ def kernel(function: F, **options: Any) -> F:
         return cast(F, numba.njit(**_OPTIONS, **options)(function))
 
 
-def small_kernel(function: F) -> F:
+def small_kernel(function: F, inline: bool = True) -> F:
     """The same for a step that only kernels call, and that makes no arrays.
 
     Passing its arguments, and counting the references to them, would take longer than its work.
+    One that is called from many places compiles sooner if it is not `inline`.
     """
     return kernel(
-        function, _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True
+        function, _nrt=False, forceinline=inline, no_cpython_wrapper=True, no_cfunc_wrapper=True
     )

@@ -14,7 +14,9 @@ from glmselect.selection.working_set import WorkingSet
 from glmselect.terms import Model, without
 
 #: Moves that fall this far short of the centre have odds of 1 in 150, and the best are fitted.
-MARGIN, MOST_FITS = 10.0, 100
+MARGIN = 10.0
+#: The rows that those fits may take together, and the fewest and the most fits of each kind.
+FITTED_ROWS, FITS = 30_000, (10, 100)
 #: The likeliest terms take part, with up to so many columns, and so many more for each central one.
 COLUMNS, COLUMNS_PER_TERM = 300, 20
 #: Any term that falls less short than this takes part, up to so many columns in all.
@@ -72,7 +74,11 @@ class Approximator:
 
     def _neighbours(self, model: Model) -> list[Model]:
         """The likely models with one term added or swapped."""
-        wanted = Wanted(MOST_FITS, below=self._criteria.of(model) + MARGIN)
+        regression = self._models.regression
+        rows = len(regression.y) * (5 if regression.redescending else 1)
+        wanted = Wanted(
+            int(np.clip(FITTED_ROWS / rows, *FITS)), below=self._criteria.of(model) + MARGIN
+        )
         found = [*self._moves.additions(model, wanted), *self._moves.swaps(model, wanted)]
         return [other for other in found if len(set(other).difference(model)) == 1]
 

@@ -114,9 +114,14 @@ class WorkingSet:
 
     def add_stand_ins(self, model: Model) -> None:
         """Store the terms that could replace the model's, which a pass beside those cannot see."""
-        self.confirm(model)
-        if self._outside and model:
-            self.store.add(stand_ins(self._candidates, model, self.lacks_mains, self.problem.job))
+        if not self._outside:
+            return
+        # A pass beside a few more terms will do, if what could replace those is stored too.
+        passed = (each for each, is_whole in self._outside[0].passes.items() if is_whole)
+        wider = min((each for each in passed if {*each} >= {*model}), key=len, default=model)
+        self.confirm(wider)
+        if wider:
+            self.store.add(stand_ins(self._candidates, wider, self.lacks_mains, self.problem.job))
 
     def some_columns(self, most: int) -> Floats:
         self.screen(())

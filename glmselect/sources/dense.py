@@ -19,7 +19,7 @@ class ArraySource(ColumnSource):
         self._values = values
         self._columns = np.arange(values.shape[1]) if columns is None else columns
         self.n_rows, self.n_columns = len(values), len(self._columns)
-        self._scaled: dict[int, Floats] = {}
+        self._scaled: dict[tuple[int, int], Floats] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_scaled": {}}
@@ -42,10 +42,11 @@ class ArraySource(ColumnSource):
 
         def multiply(columns: Ints) -> tuple[Floats, Floats]:
             spread = self.summary.spread[columns]
-            if (block := self._scaled.get(columns.item(0))) is None:
+            key = columns.item(0), len(columns)
+            if (block := self._scaled.get(key)) is None:
                 block = aligned((len(columns), self.n_rows))
                 self.scaled(columns, 1 / np.where(spread > 0, spread, np.inf), block)
-                self._scaled[columns.item(0)] = block
+                self._scaled[key] = block
             products = np.zeros((count, len(columns)))
             inner_products(single[:count], block, np.arange(len(block)), products, False)
             products *= sizes[:count] * spread

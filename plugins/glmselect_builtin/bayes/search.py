@@ -12,7 +12,7 @@ from glmselect_builtin.searches import Deep
 #: Each chain's steps before precision is first checked.
 FIRST_STEPS = 24
 #: With fewer candidates than this draws cost less, so the aim falls, to this share of `error`.
-MANY, FINEST = 100, 0.4
+MANY, FINEST = 200, 0.28
 #: A draw that is fitted counts as this many towards the most that may be made.
 EXACT_COST = 6
 #: The chains start again from a model whose criterion is this much better, up to so many times.
@@ -25,7 +25,7 @@ class Posterior(Sampler):
 
     name = "posterior"
 
-    error: float = option(0.025, "The standard error that a probability may have", above=0, below=1)
+    error: float = option(0.035, "The standard error that a probability may have", above=0, below=1)
     draws: int = option(20_000, "The most models that may be drawn to reach it", above=0)
 
     def explore(self, objective: Objective) -> Iterator[Model | Weighted]:
@@ -34,7 +34,7 @@ class Posterior(Sampler):
     def weigh(self, objective: Objective, best: Model) -> Iterator[Weighted]:
         count = objective.space.mains + objective.space.pairs
         aim = self.error * min(max(sqrt(count / MANY), FINEST), 1.0)
-        chains = _started(objective, best, tolerance=(60 * aim) ** 2)
+        chains = _started(objective, best, tolerance=(52 * aim) ** 2)
         while (error := chains.largest_error()) > aim:
             most = self.draws if chains.is_close else self.draws / (EXACT_COST * objective.effort)
             if chains.count >= most:

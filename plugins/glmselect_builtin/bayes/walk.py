@@ -1,7 +1,7 @@
 """A Markov chain over models, on the approximation of their criteria.
 
-In a sweep the model's terms are dealt into slots, and each slot in turn is offered some other
-terms, or none. Then come moves of several terms at once, which one at a time would be too unlikely:
+In a sweep the model's terms are dealt into slots, and each slot in turn is offered another
+term, or none. Then come moves of several terms at once, which one at a time would be too unlikely:
 a locus shifts in all its terms, a term splits in two, two merge, or two are swapped together.
 """
 
@@ -24,8 +24,8 @@ from glmselect.plugin import (
     small_kernel,
 )
 
-#: The offers that a slot gets in a sweep, and the chance that one to a full slot is to empty it.
-OFFERS, TO_EMPTY = 2, 0.5
+#: The chance that the offer to a full slot is to empty it.
+TO_EMPTY = 0.3
 #: The splits or merges that are tried between sweeps, and the shifts.
 SPLITS, SHIFTS = 2, 12
 #: The chance of trying to swap two terms in their place, and the likeness that they must have.
@@ -269,14 +269,10 @@ def _redraw_slots(
             size -= 1
         # A larger model can be dealt in more ways, each of which is that much less likely.
         vacant = len(slots) - size
-        for _ in range(OFFERS):
-            offered = (
-                -1 if term >= 0 and _uniform(state) < TO_EMPTY else _offer(offers, state, term)
-            )
+        offered = -1 if term >= 0 and _uniform(state) < TO_EMPTY else _offer(offers, state, term)
+        if offered < 0 or _slot_of(slots, offered) < 0:
             if offered < 0:
                 ratio = _chance(offers, -1, term) * vacant / TO_EMPTY
-            elif _slot_of(slots, offered) >= 0:
-                continue
             elif term < 0:
                 ratio = TO_EMPTY / (_chance(offers, -1, offered) * vacant)
             else:
