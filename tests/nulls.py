@@ -258,10 +258,11 @@ DESIGNS = SIMULATED | REAL
 
 
 def findings(verb, design, data, y, options):
-    """The variables that a verb finds, and the likelihood ratio that it asks of one."""
+    """The variables that a verb finds, and the likelihood ratio that the oracle must then reach."""
     if verb == "select":
         selection = gs.select(data, y, interactions=design.pairs, n_jobs=1, **options)
-        return set(map(str, selection.terms)), GuardedMBIC().cost(Size(1, 0, 1), selection.space)
+        found = {":".join(term.variables) for term in selection.terms}  # the nearest markers
+        return found, GuardedMBIC().cost(Size(1, 0, 1), selection.space)
     table = getattr(gs, verb)(data, y, n_jobs=1, **options).table
     found = set(table.filter(table["p_adjusted"] < 0.05)["term"])
     return found, stats.chi2.isf(0.05 / table.height, 1)

@@ -145,7 +145,9 @@ class Signals:
         first, second = centre
         term = first if second < 0 else self._candidates.pair(first, second)
         probability = self._within_window(group, centre[None]).item()
-        return Signal(int(term), probability, min(group.weights.sum(), 1.0), members, group.terms)
+        return Signal(
+            int(term), probability, min(group.weights.sum().item(), 1.0), members, group.terms
+        )
 
     def _centre(self, group: Group) -> Ints:
         """The likeliest term. In a cross, the best-fitting of those with the likeliest windows."""

@@ -13,8 +13,6 @@ from glmselect_builtin.penalties import bonferroni, crowding
 SHAPE, SCALE = 2.0, 45.0
 #: The odds on each further term, before the data.
 FURTHER = 0.8
-#: The shares of the pairs' prior that go to those that lack 0, 1 and any of their main effects.
-SHARES = (0.35, 0.45, 0.2)
 
 
 @dataclass(frozen=True)
@@ -42,12 +40,12 @@ class Bayes(Prior):
         return statistic - 2 * occam * crowding(columns, space)
 
     def pair_costs(self, counts: tuple[int, int, int]) -> tuple[float, float, float]:
-        odds = [
-            share * sum(counts) / count if count else 0.0
-            for share, count in zip(SHARES, counts[:2])
-        ]
-        total = SHARES[2] + sum(share for share, count in zip(SHARES, counts[:2]) if count)
-        none, one, both = (-2 * log((each + SHARES[2]) / total) for each in (*odds, 0.0))
+        """Equal shares go to all pairs, to those that lack one main effect, and to those that lack
+        none. A kind that has no pairs gets no share.
+        """
+        shares = 1 + (counts[0] > 0) + (counts[1] > 0)
+        odds = [1 + (sum(counts) / count if count else 0.0) for count in counts[:2]]
+        none, one, both = (-2 * log(each / shares) for each in (*odds, 1.0))
         return none, one, both
 
 
