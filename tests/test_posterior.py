@@ -160,6 +160,14 @@ def test_a_set_has_the_likes_of_a_signal_that_only_shows_beside_another():
     assert sets == [["x0"], ["x1", "x3000", "x3001", "x3002"]]
 
 
+def test_too_many_candidates_to_enumerate_may_still_leave_little_to_sample():
+    x, y = correlated(0, count=60)
+    assert gs.select(x, y, max_terms=0).terms == ()
+    assert len(gs.select(x, y, max_terms=1).terms) == 1
+    assert names(gs.select(x, 2 * x[:, 7] + 1)) == ["x7"]
+    assert gs.select(np.ones((150, 60)), y).near_misses.height == 0
+
+
 def test_the_threshold_decides_between_findings_and_near_misses():
     x, y = correlated(1, count=40)
     term, probability = gs.select(x, y).near_misses["term", "probability"].row(0)

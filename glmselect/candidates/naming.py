@@ -12,7 +12,9 @@ def find_term(candidates: Candidates, term: str | Term | tuple[str, ...]) -> int
     names = candidates.columns.effect_names()
     known = {name: candidates.originals.get(number, number) for number, name in enumerate(names)}
     for wide in np.flatnonzero(candidates.columns.widths[: candidates.columns.panel_effects] > 1):
-        own = candidates.columns.bare_effect(wide).column_names  # a part stands for its whole locus
+        own = candidates.columns.bare_effect(
+            int(wide)
+        ).column_names  # a part stands for its whole locus
         known |= dict.fromkeys(own, known[names[wide]])
     if isinstance(term, str):  # a name may itself hold colons
         cuts = [(term[:at], term[at + 1 :]) for at, letter in enumerate(term) if letter == ":"]

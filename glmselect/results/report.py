@@ -175,12 +175,15 @@ class Report:
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
+        self.run.posterior  # noqa: B018 (a sampler may remark on it)
+        return (*self.notes_on_the_model, *self.objective.remarks)
+
+    @cached_property
+    def notes_on_the_model(self) -> tuple[str, ...]:
         problem, space = self.run.problem, self.run.problem.space
         notes = list(dict.fromkeys([*problem.notes, *self.fit.remarks]))
         terms = {self.name(term): columns_of(problem, (term,)) for term in self.model}
         notes += resting_notes(problem.outcome, problem.null.data, terms, together=True)
-        self.run.posterior  # noqa: B018 (a sampler may remark on it)
-        notes += self.objective.remarks
         if any(term.is_square for term in self.terms):
             meaning = "a SNP's dominance" if self.candidates.has_snps else "taken about the mean"
             notes.append(f"A square is {meaning}.")

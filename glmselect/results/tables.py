@@ -74,7 +74,11 @@ class Comparison(Result):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        first, *rest = (each.notes for each in self.selections)
+        # A comparison shows no probabilities, so none are worked out for its notes.
+        first, *rest = (
+            each.report.notes_on_the_model if each.report else each.notes
+            for each in self.selections
+        )
         notes = [note for note in first if all(note in other for other in rest)]
         for each in self.selections:
             limit, space = each.settings["max_terms"], each.space

@@ -48,9 +48,9 @@ class Approximator:
         gram, scores = self._least_squares(model, tuple(terms.tolist()))
         most = min(2 * len(model) + SPARE_TERMS, self._limits.max_terms, len(terms))
         most_columns = min(np.sort(widths)[::-1][:most].sum(), self._limits.max_columns)
-        central = slice(self._store.width(model))
-        explained = np.square(inverse_root(gram[central, central]) @ scores[central]).sum()
-        knots, evidence = self._evidence(model, explained, most_columns)
+        central = terms[: len(model)].tolist()
+        explained, bend = self._bend(model, central, gram, scores)
+        knots, evidence = self._evidence(model, explained, bend, most_columns)
         near = Approximation(
             terms,
             shortfalls,
@@ -141,11 +141,35 @@ class Approximator:
         np.fill_diagonal(gram, 1 + RIDGE)
         return gram, scores / sizes
 
-    def _evidence(self, model: Model, explained: float, most_columns: int) -> tuple[Floats, Floats]:
+    def _bend(
+        self, model: Model, terms: list[int], gram: Floats, scores: Floats
+    ) -> tuple[float, float]:
+        """What the model explains, and the b with which a loss of x in that is x + b x^2 of drop.
+
+        A likelihood is not quadratic over the whole of a large effect.
+        """
+        owners = np.repeat(terms, self._store.widths_of(tuple(terms)))
+        root = inverse_root(gram[: len(owners), : len(owners)])
+        solved = root @ scores[: len(owners)]
+        if self._is_exact or not model:
+            return solved @ solved, 0.0
+        losses, lacking = np.zeros((2, len(terms)))
+        for place, term in enumerate(terms):
+            own = root[:, owners == term]
+            losses[place] = np.square(inverse_root(own.T @ own) @ own.T @ solved).sum()
+            lost = self._fitter.drop(model) - self._fitter.drop(without(model, term))
+            lacking[place] = lost - losses[place]
+        return solved @ solved, float(losses**2 @ lacking / ((losses**4).sum() + 1e-300))
+
+    def _evidence(
+        self, model: Model, explained: float, bend: float, most_columns: int
+    ) -> tuple[Floats, Floats]:
         """Sums of squares, which lie closest together around the model's, and their evidence."""
         steps = np.sinh(np.linspace(-4, 4, 257)) * 20 / self._slope(model)
+        # The slope may fall by half at most, so that losing more is always worse.
+        changes = steps * np.maximum(1 + bend * np.maximum(-steps, 0.0), 0.75)
         with np.errstate(all="ignore"):
-            statistics = self._measure.from_drop(np.maximum(self._fitter.drop(model) + steps, 0.0))
+            statistics = self._measure.from_drop(np.maximum(self._fitter.drop(model) + changes, 0))
         statistics = np.fmax.accumulate(np.where(np.isfinite(statistics), statistics, 0.0))
         columns = np.arange(most_columns + 1)[:, None]
         evidence = self._costs.evidence(statistics, columns)

@@ -128,7 +128,7 @@ class Signals:
         return np.where(is_mapped, self._map.distances(first.clip(0), second.clip(0)), 0.0)
 
     def _within_window(self, group: Group, centres: Ints) -> Floats:
-        """For each of these places, the probability that the signal lies in the window around it."""
+        """For each of these places, the probability that the signal lies within its window."""
         inside, columns = np.ones((len(centres), len(group.terms))), self._candidates.columns
         for ours, theirs in zip(centres.T, group.effects.T) if self._window < np.inf else ():
             if ours[0] >= 0:

@@ -1,5 +1,6 @@
 """`select`, `study` and `fit`, beside R/qtl, abess, glum and statsmodels."""
 
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -28,14 +29,14 @@ STEPWISE = """
 
 
 def cross():
-    ours, theirs = [], []
-    for seed in range(3):
-        data = gs.simulate.slides().draw(seed).data
-        ours.append(best(lambda: gs.select(data, "y", interactions=True), 20)[0])  # noqa: B023
-        theirs.append(in_r(CROSS + STEPWISE, g=data.panel.calls.T, y=data["y"]).get("seconds", 0))
-    report(
-        "`select` with pairs, the slides' cross", np.mean(ours), {"R/qtl": np.mean(theirs)}, "1,000"
-    )
+    """Our times vary much more from one replicate to the next, so they are taken on more."""
+    samples = [gs.simulate.slides().draw(seed).data for seed in range(20)]
+    theirs = [in_r(CROSS + STEPWISE, g=data.panel.calls.T, y=data["y"]) for data in samples[:3]]
+    peers = {"R/qtl": np.mean([each.get("seconds", 0) for each in theirs])}
+    for penalty, goal in (("bayes", 100), ("mbic", "1,000")):
+        work = (partial(gs.select, d, "y", interactions=True, penalty=penalty) for d in samples)
+        seconds = np.mean([best(each, 1)[0] for each in work])
+        report(f"`select` with pairs, the slides' cross, `{penalty}`", seconds, peers, goal)
 
 
 def against_abess(n, p, family, size):

@@ -1,5 +1,7 @@
 """Several chains on the approximation, kept true to the exact criterion."""
 
+from collections import Counter
+
 import numpy as np
 
 from glmselect.plugin import Floats, Ints, Model, Objective
@@ -128,8 +130,27 @@ class Chains:
             draws.append(self._now)
         return np.array(draws)
 
-    def models(self) -> list[Model]:
-        return self._walk.models(self._draws.reshape(self.count, -1))
+    def weights(self, fitted: int) -> dict[Model, float]:
+        """Each model's visits. If so many models have most of them, theirs are made exact."""
+        draws = self._draws.reshape(self.count, -1)
+        models = self._walk.models(draws)
+        visits = Counter(models)
+        weights: dict[Model, float] = dict(visits)
+        frequent = dict(visits.most_common(fitted))
+        if (
+            self.is_close
+            and not self._walk.near.is_exact
+            and sum(frequent.values()) > self.count / 2
+        ):
+            place_of = dict(zip(models, range(len(models))))
+            some, counts = (
+                draws[[place_of[model] for model in frequent]],
+                np.array([*frequent.values()]),
+            )
+            errors = self._exact(some) - self._walk.criteria(some)
+            corrected = counts * np.exp((errors.min() - errors) / 2)
+            weights.update(zip(frequent, (corrected * counts.sum() / corrected.sum()).tolist()))
+        return weights
 
     def largest_error(self) -> float:
         """From the chains' spread: for a term's presence, and for that of any term like it."""

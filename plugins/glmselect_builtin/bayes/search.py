@@ -1,6 +1,5 @@
 """The default search: the best model, and then a sample of the posterior around it."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import ceil, sqrt
@@ -46,7 +45,10 @@ class Posterior(Sampler):
                 f"After {chains.count:,} draws a probability may still have a standard error of "
                 f"{error:.2g}. Allow more, as in search='posterior(draws={4 * self.draws})'."
             )
-        return (Weighted(*visits) for visits in Counter(chains.models()).items())
+        return (
+            Weighted(*each)
+            for each in chains.weights(fitted=ceil(min(0.15 / aim, 30) ** 2)).items()
+        )
 
 
 def _started(objective: Objective, best: Model, tolerance: float) -> Chains:
