@@ -73,7 +73,7 @@ def variance_left_where_two_explanations_tie():
         [0.5 * total + sign * each for each in (first, second) for sign in (1, -1)]
     )
     y = x[:, 0] + x[:, 1] + rng.normal(size=300)
-    return np.var(y - gs.select(x, y, search="posterior(threshold=0.9)").predict(x))
+    return np.var(y - gs.select(x, y).predict(x))
 
 
 def pairs_missed(x, first, second):

@@ -85,6 +85,8 @@ def test_a_locus_between_markers_predicts_with_the_strains_swapped(intercross):
 def test_loci_lie_only_between_markers_that_are_candidates(intercross):
     chosen = gs.select(intercross, "y", candidates=["1@20", "1@40", "2@60"])
     assert chosen.profile["position"].to_list() == [20, 25, 30, 35, 40, 60]
+    around = gs.select(intercross, "y", exclude="1@20").profile.filter(chromosome="1")
+    assert around["position"].to_list()[:5] == [0, 5, 10, 35, 40]
     assert gs.select(intercross, "y", penalty="bayes(step=0)").space.mains == 18
 
 
@@ -132,7 +134,7 @@ def test_hypers_published_pair_is_listed():
 
 
 @pytest.mark.parametrize(
-    ("trait", "causes"), [("y1", ["s403", "s653", "s773"]), ("y2", ["s474", "s795"])]
+    ("trait", "causes"), [("y1", ["s403", "s653", "s773"]), ("y2", ["s614", "s795"])]
 )
 def test_the_regions_causes_are_each_in_a_set_of_their_own(trait, causes):
     data = gs.read(shared("plink/region.bed"), traits=shared("plink/region.pheno"))

@@ -106,6 +106,16 @@ def test_so_have_pairs_and_whole_loci(options):
     assert largest_difference(gs.select(data, "y", search="posterior", **options), exact) < 0.035
 
 
+def test_under_hierarchy_a_pair_comes_and_goes_with_a_main_effect_that_only_it_needs():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 9))
+    y = 0.5 * x[:, 0] + 0.23 * x[:, 0] * x[:, 1] + rng.normal(size=300)
+    options = {"interactions": True, "hierarchy": True, "max_terms": 3}
+    exact = inclusion(gs.select(x, y, search="exhaustive", **options))
+    assert 0.1 < exact["x0:x1"] < 0.9
+    assert largest_difference(gs.select(x, y, **options), exact) < 0.05
+
+
 def test_the_prior_over_sizes_is_geometric():
     space = Space(10**9, 1000, 0)
 
@@ -173,6 +183,7 @@ def test_the_threshold_decides_between_findings_and_near_misses():
     term, probability = gs.select(x, y).near_misses["term", "probability"].row(0)
     assert term in names(gs.select(x, y, search=Posterior(threshold=probability - 0.01)))
     assert term not in names(gs.select(x, y, search=Posterior(threshold=probability + 0.01)))
+    assert (gs.select(x, y, search=Posterior(threshold=0.999)).table["probability"] > 0.999).all()
 
 
 def test_a_penalty_that_is_no_prior_keeps_its_best_model_among_the_markers():

@@ -66,9 +66,8 @@ def choose_candidates(
     widths: Ints = np.ones(len(in_panel), np.int64)
     if step is not None and isinstance(data.panel, Cross) and len(in_panel):
         cross, loci = data.panel, Loci.of(data.panel, step)
-        in_panel, widths = loci.among(
-            [cross.names[m] for m in np.unique(cross.owner[in_panel]).tolist()]
-        )
+        markers = [cross.names[marker] for marker in np.unique(cross.owner[in_panel]).tolist()]
+        in_panel, widths = loci.among(markers, only_between=wanted is not None)
         data = replace(data, panel=loci)
         more_columns = effects_of(data, partners, categorical)[0]
     sizes = [len(widths), len(more_columns), len(effects), len(more_effects)]

@@ -83,12 +83,13 @@ class Loci(Cross):
             )
         return np.where(np.isnan(lengths), np.nan_to_num(lengths).max(), lengths)
 
-    def among(self, markers: Sequence[str]) -> tuple[Ints, Ints]:
-        """The columns and widths of these markers, and of the loci between two of them."""
+    def among(self, markers: Sequence[str], only_between: bool) -> tuple[Ints, Ints]:
+        """The columns and widths of these markers, and of the loci around or only between them."""
         is_chosen: Flags = np.isin(
             np.arange(len(self.names)), [self.index[name] for name in markers]
         )
-        for loci in self.map.groups.values():
+        is_chosen = is_chosen[self.markers]
+        for loci in self.map.groups.values() if only_between else ():
             is_typed = self.offsets[loci] == 0
             typed, after = loci[is_typed], np.cumsum(is_typed)[~is_typed]
             is_chosen[loci[~is_typed]] = is_chosen[typed[after - 1]] & is_chosen[typed[after]]

@@ -97,6 +97,7 @@ class Report:
             explained=np.exp(-rests / n) * -np.expm1(-gains / n),
             probability=[signal.probability for signal in signals],
             **({"anywhere": [signal.anywhere for signal in signals]} if self.map else {}),
+            **(interval_columns(self.candidates, signals, self._pairs) if self.map else {}),
             **member_columns(self.candidates, signals, self._pairs),
             tied=self._ties(terms),
         )
@@ -105,14 +106,11 @@ class Report:
     def loci(self) -> pl.DataFrame | None:
         if self.map is None:
             return None
-        columns, signals = self.candidates.columns, [self.run.signals[term] for term in self.model]
+        columns = self.candidates.columns
         places = markers_of(self.candidates, np.array(self.model, np.int64))
         nearest = [columns.panel.nearest[each[each >= 0]].tolist() for each in places]
         names = [[columns.panel.names[marker] for marker in each] for each in nearest]
-        frame = self.table.with_columns(
-            markers=pl.Series(names, dtype=NAMES),
-            **interval_columns(self.candidates, signals, self._pairs),
-        )
+        frame = self.table.with_columns(markers=pl.Series(names, dtype=NAMES))
         ranks = np.where(places < 0, -1, self.map.ranks[places])
         order = np.lexsort((ranks[:, 1], ranks[:, 0], ranks[:, 1] >= 0))
         frame = frame[order[places[order, 0] >= 0]]
@@ -127,6 +125,7 @@ class Report:
             gain=[objective.statistic(miss.model) - objective.statistic(answer) for miss in misses],
             shortfall=criteria - objective.criterion(answer),
             probability=[miss.probability for miss in misses],
+            **({"anywhere": [miss.anywhere for miss in misses]} if self.map else {}),
         )
 
     @cached_property

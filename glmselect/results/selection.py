@@ -158,7 +158,8 @@ class Selection(Predictive):
         if self.near_misses.height:
             closest = self.near_misses.head(3).rows(named=True)
             if "probability" in self.near_misses.columns:
-                misses = (f"{x['term']} (probability {x['probability']:.2f})" for x in closest)
+                real = "anywhere" if "anywhere" in closest[0] else "probability"
+                misses = (f"{x['term']} (probability {x[real]:.2f})" for x in closest)
             else:
                 misses = (f"{x['term']} (by {x['shortfall']:.1f})" for x in closest)
             yield f"Nearest misses: {', '.join(misses)}"
@@ -166,25 +167,20 @@ class Selection(Predictive):
     def _findings(self) -> Iterator[Section]:
         table, loci = self.table, self.loci
         sets = [name for name in ("members", "members2") if name in table.columns]
-        has_loci = loci is not None and loci.height > 0
         hidden = [*sets, *(["tied"] if sets else []), *(["df"] if (table["df"] == 1).all() else [])]
         if "anywhere" in table.columns and table["anywhere"].equals(table["probability"]):
             hidden.append("anywhere")
-        if has_loci:
-            hidden += [
-                name for name in table.columns if name.startswith(("chromosome", "position", "mb"))
-            ]
-        yield table.drop(hidden)
+        places = pl.col("^(chromosome|position|interval|mb).*$")
+        yield table.drop(*hidden, *table.select(places).columns)
         yield self.response.on_effects
-        shown = (
-            table["estimate"].count() + table.get_column("dominance", default=pl.Series([])).count()
+        shown = sum(
+            table[name].count() for name in ("estimate", "dominance") if name in table.columns
         )
         if table["df"].sum() > shown or self.fit.table.height > len(self.fit.coef):
             yield "Coefficients:"
             yield self.fit.table["term", "estimate", "std_error"]
-        if loci is not None and has_loci:
+        if loci is not None and loci.height:
             yield "Places, with 95% credible intervals:"
-            places = pl.col("^(chromosome|position|interval|mb).*$")
             yield loci.select("term", places, *(_abridged(name) for name in sets))
         elif any((table[name].list.len() > 1).any() for name in sets):
             yield "Each term's 95% credible set, of which one member is needed:"
@@ -192,9 +188,9 @@ class Selection(Predictive):
 
 
 def _abridged(name: str) -> pl.Expr:
-    """A short list of names in full, and a long one as a count."""
+    """A short list of names in full, or the start of a long one."""
     names = pl.col(name)
-    count = pl.format("{} in all", names.list.len())
+    count = pl.format("{} and {} more", names.list.first(), names.list.len() - 1)
     return (
         pl.when(names.list.len() <= MOST_MEMBERS)
         .then(names.list.join(", "))

@@ -152,14 +152,15 @@ class Approximator:
         root = inverse_root(gram[: len(owners), : len(owners)])
         solved = root @ scores[: len(owners)]
         if self._is_exact or not model:
-            return solved @ solved, 0.0
+            return float(solved @ solved), 0.0
         losses, lacking = np.zeros((2, len(terms)))
         for place, term in enumerate(terms):
             own = root[:, owners == term]
             losses[place] = np.square(inverse_root(own.T @ own) @ own.T @ solved).sum()
             lost = self._fitter.drop(model) - self._fitter.drop(without(model, term))
             lacking[place] = lost - losses[place]
-        return solved @ solved, float(losses**2 @ lacking / ((losses**4).sum() + 1e-300))
+        bend = losses**2 @ lacking / ((losses**4).sum() + 1e-300)
+        return float(solved @ solved), float(bend)
 
     def _evidence(
         self, model: Model, explained: float, bend: float, most_columns: int

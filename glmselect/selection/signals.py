@@ -21,9 +21,9 @@ LEAST_PROBABILITY, MOST_TERMS = 0.02, 3000
 WINDOW = 10.0
 #: Windows whose probabilities differ by less than this are as good as each other.
 NEARLY = 0.03
-#: A signal of at least this probability is needed if the odds on adding it to the answer are this
-#: many times those that the threshold asks for.
-NEEDED, DECISIVE = 0.05, 50.0
+#: A signal of at least this probability is needed if the odds on adding it to the answer are these.
+NEEDED, DECISIVE = 0.05, 75.0
+PROBABLE = 0.6
 
 
 class Signal(NamedTuple):
@@ -94,9 +94,10 @@ class Signals:
             if seed >= named and self._inclusion[close].sum() < self._least:
                 continue
             close = close[np.argsort(-closeness[close], kind="stable")]
-            is_member, weights = self._alternatives(close)
+            is_own, weights = self._alternatives(close)
+            is_free[close[is_own]], is_member = False, is_own | (weights > 0)
             members = close[is_member]
-            is_free[members], effects = False, self._effects[members]
+            effects = self._effects[members]
             is_crossed = (crossed > straight)[members, None]
             effects = np.where(is_crossed, effects[:, ::-1], effects)
             groups.append(Group(self._terms[members], effects, weights[is_member]))
@@ -105,17 +106,26 @@ class Signals:
     def _alternatives(self, close: Ints) -> tuple[Flags, Floats]:
         """Which of these terms, in turn, mostly come in place of those before and not beside them.
 
-        Each is given the probability of the models in which it is the first.
+        Each is given the probability of the models in which it is the first. A term that has a
+        signal of its own can stand in for a probable one too, as far as it does so beyond chance.
         """
         posterior, weights = self._posterior, np.zeros(len(close))
-        left, total = posterior.weights.copy(), 0.0
+        left, total, others = posterior.weights.copy(), 0.0, []
         for at, term in enumerate(self._terms[close].tolist()):
             if inclusion := posterior.by_term.get(term):
                 holders = posterior.holders[term]
                 alone = left[holders].sum()
                 if alone >= inclusion * (1 - total / 2 - 1e-9):
                     left[holders], weights[at], total = 0.0, alone, total + alone
-        return (weights > 0) | (np.arange(len(close)) == 0), weights
+                else:
+                    others.append((at, holders, inclusion))
+        is_own = (weights > 0) | (np.arange(len(close)) == 0)
+        for at, holders, inclusion in others if total > PROBABLE else ():
+            alone = left[holders].sum()
+            if (excess := (alone - inclusion * (1 - total)) / total) > 1e-9:
+                left[holders] *= 1 - excess / alone
+                weights[at], total = excess, total + excess
+        return is_own, weights
 
     def _distances(self, some: Ints, others: Ints) -> Floats:
         """Between effects. Those that are not on a map count as near if they are in one signal."""
@@ -213,10 +223,10 @@ def reported(signals: list[Signal], threshold: float, objective: Objective) -> M
         if signal.anywhere > threshold:
             model = with_term(signal.term)
     rest = [signal.term for signal in signals if NEEDED <= signal.anywhere <= threshold]
-    while rest:
+    while rest and threshold <= PROBABLE:  # with a stricter one, the user wants only what is sure
         models = list(map(with_term, rest))
         value, best = min(zip(objective.criteria(models, model), models))
-        if criterion(model) - value <= 2 * log(DECISIVE * max(threshold / (1 - threshold), 1)):
+        if criterion(model) - value <= 2 * log(DECISIVE):
             break
         model = best
     return model

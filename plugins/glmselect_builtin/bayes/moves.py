@@ -2,7 +2,8 @@
 
 In a sweep the model's terms are dealt into the slots, and each slot in turn is offered another
 term, or none. Between sweeps come moves of several terms, which one at a time would be too
-unlikely: a locus shifts in all its terms, a term splits in two, two merge, or two are swapped.
+unlikely: a locus shifts in all its terms, a pair comes or goes with its main effects, a term splits
+in two, two merge, or two are swapped.
 """
 
 import numpy as np
@@ -30,8 +31,9 @@ from glmselect_builtin.bayes.offers import (
 
 #: The chance that the offer to a full slot is to empty it.
 TO_EMPTY = 0.3
-#: The splits or merges that are tried between sweeps, and the shifts.
-SPLITS, SHIFTS = 2, 12
+#: The splits or merges that are tried between sweeps, the shifts, and the moves of a pair with
+#: its main effects.
+SPLITS, SHIFTS, PAIRINGS = 2, 12, 3
 #: The likeness that two terms must have to be swapped together.
 PARTNERS = 0.04
 
@@ -85,12 +87,18 @@ def move_together(
     criterion: float,
 ) -> float:
     """`criterion` is the model's, or NaN if that is not known yet."""
-    moves = SPLITS + SHIFTS * (len(offers.term_of) > 0)
-    for _ in range(moves if size_of(slots) else 0):
+    moves = SPLITS + (SHIFTS + PAIRINGS) * (len(offers.term_of) > 0)
+    for _ in range(moves):
         for slot in range(len(slots)):
             trial[slot] = slots[slot]
         kind = uniform(state) * moves
-        if kind >= SPLITS:
+        if kind >= SPLITS + SHIFTS + PAIRINGS / 2:
+            ratio = _add_with_parents(near, offers, state, trial)
+        elif not size_of(slots):
+            ratio = 0.0
+        elif kind >= SPLITS + SHIFTS:
+            ratio = _remove_with_parents(near, offers, state, trial)
+        elif kind >= SPLITS:
             ratio = _shift(near, offers, state, trial)
         elif kind < SPLITS / 2:
             ratio = _split(offers, state, trial)
@@ -128,6 +136,45 @@ def _shift(near: Approximation, offers: Offers, state: Ints, slots: Ints) -> flo
                 if slots[slot] < 0:
                     return 0.0
     return chance(offers, offered, main) / chance(offers, main, offered) if moved > 1 else 0.0
+
+
+@small_kernel
+def _add_with_parents(near: Approximation, offers: Offers, state: Ints, slots: Ints) -> float:
+    """Add a pair and the main effects that it lacks, if it lacks any."""
+    pair, size = offer(offers, state, -1), size_of(slots)
+    if near.variables[pair, 0] < 0 or _slot_of(slots, pair) >= 0 or size + 2 > len(slots):
+        return 0.0
+    slots[_slot_of(slots, -1)] = pair
+    for parent in near.parents[pair]:
+        if parent >= 0:
+            main, empty = offers.term_of[-1, parent], _slot_of(slots, -1)
+            if main < 0 or (_slot_of(slots, main) < 0 and empty < 0):
+                return 0.0
+            if _slot_of(slots, main) < 0:
+                slots[empty] = main
+    larger = size_of(slots)
+    return 1 / (3 * larger * chance(offers, -1, pair)) if larger > size + 1 else 0.0
+
+
+@small_kernel
+def _remove_with_parents(near: Approximation, offers: Offers, state: Ints, slots: Ints) -> float:
+    """Remove a pair that has its main effects, with the first of them, the second or both."""
+    slot, size, leaving = _any_full_slot(state, slots), size_of(slots), 1 + int(3 * uniform(state))
+    pair = slots[slot]
+    if near.variables[pair, 0] < 0:
+        return 0.0
+    slots[slot] = -1
+    for side in range(2):
+        parent, leaves = near.parents[pair, side], leaving >> side & 1
+        if parent >= 0:
+            main = offers.term_of[-1, parent]
+            if main < 0 or _slot_of(slots, main) < 0:
+                return 0.0
+            if leaves:
+                slots[_slot_of(slots, main)] = -1
+        elif leaves:
+            return 0.0
+    return 3 * size * chance(offers, -1, pair)
 
 
 @small_kernel

@@ -12,8 +12,8 @@ from glmselect_builtin.searches import Deep
 FIRST_STEPS = 24
 #: With fewer candidates than this draws cost less, so the aim falls, to this share of `error`.
 MANY, FINEST = 200, 0.28
-#: A draw that is fitted counts as this many towards the most that may be made.
-EXACT_COST = 6
+#: The most draws by default, and the most if each must be fitted.
+DRAWS, FITTED_DRAWS = 20_000, 4000
 #: The chains start again from a model whose criterion is this much better, up to so many times.
 BETTER, MOST_RESTARTS = 6.0, 3
 
@@ -25,7 +25,7 @@ class Posterior(Sampler):
     name = "posterior"
 
     error: float = option(0.035, "The standard error that a probability may have", above=0, below=1)
-    draws: int = option(20_000, "The most models that may be drawn to reach it", above=0)
+    draws: int | None = option(None, "The most models to draw; by default, by their cost", above=0)
 
     def explore(self, objective: Objective) -> Iterator[Model | Weighted]:
         return Deep().explore(objective)
@@ -35,20 +35,20 @@ class Posterior(Sampler):
         aim = self.error * min(max(sqrt(count / MANY), FINEST), 1.0)
         chains = _started(objective, best, tolerance=(52 * aim) ** 2)
         while (error := chains.largest_error()) > aim:
-            most = self.draws if chains.is_close else self.draws / (EXACT_COST * objective.effort)
+            affordable = DRAWS if chains.is_close else FITTED_DRAWS / sqrt(objective.effort)
+            most = self.draws or affordable
             if chains.count >= most:
                 break
             wanted = chains.count * min(1.1 * (error / aim) ** 2, 2.0)
             chains.run(ceil((min(wanted, most) - chains.count) / CHAINS))
         if error > self.error:
+            needed = 1000 * ceil(2 * chains.count * (error / self.error) ** 2 / 1000)
             objective.remark(
                 f"After {chains.count:,} draws a probability may still have a standard error of "
-                f"{error:.2g}. Allow more, as in search='posterior(draws={4 * self.draws})'."
+                f"{error:.2g}. Allow more, as in search='posterior(draws={needed})'."
             )
-        return (
-            Weighted(*each)
-            for each in chains.weights(fitted=ceil(min(0.15 / aim, 30) ** 2)).items()
-        )
+        weights = chains.weights(fitted=ceil(min(0.15 / aim, 30) ** 2))
+        return (Weighted(*each) for each in weights.items())
 
 
 def _started(objective: Objective, best: Model, tolerance: float) -> Chains:
