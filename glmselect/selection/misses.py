@@ -1,10 +1,11 @@
 """What came closest to being in the answer."""
 
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
+from glmselect.arrays import Ints
+from glmselect.candidates.likeness import stand_ins
 from glmselect.contracts.search import Sampler
 from glmselect.selection.posterior import Posterior
 from glmselect.selection.runs import Run
@@ -14,7 +15,7 @@ from glmselect.terms import Model, with_terms
 #: How many are listed, and how many of those may be pairs that are listed for their gains.
 LISTED, LISTED_PAIRS = 10, 5
 #: Those pairs are sought among this many, or fewer if fits are slow.
-FITTED_PAIRS = 500
+FITTED_PAIRS = 400
 
 
 class Miss(NamedTuple):
@@ -54,17 +55,34 @@ def _strongest_pairs(run: Run, taken: set[int]) -> list[Miss]:
     objective, answer, candidates = run.objective, run.model, run.problem.candidates
     if not run.problem.space.pairs or objective.limits.hierarchy:
         return []
-    gains, terms = objective.working_set.screen(answer).gains, objective.working_set.store.terms
-    pairs = (
-        t for t in terms[np.argsort(-gains)].tolist() if t >= candidates.count and t not in taken
-    )
-    larger = (
-        with_terms(answer, pair)
-        for pair in islice(pairs, int(FITTED_PAIRS / objective.effort**0.5))
-    )
-    models = [answer, *filter(objective.allows, larger)]
+    most, stored = int(FITTED_PAIRS / objective.effort**0.5), objective.working_set.store.terms
+    pairs = _by_score(run, stored[stored >= candidates.count], taken)[:most]
+    # A pass keeps few pairs of each signal, and perhaps not its best.
+    for rough in _as_misses(run, pairs)[: 2 * LISTED_PAIRS]:
+        like = stand_ins(candidates, (rough.term,), False, run.problem.job)
+        pairs += _by_score(run, like, taken)[: most // 10]
+    return _as_misses(run, pairs)[:LISTED_PAIRS]
+
+
+def _by_score(run: Run, terms: Ints, taken: set[int]) -> list[int]:
+    """Those that are not taken, the best score test beside the answer first."""
+    models = run.objective.working_set
+    models.store.add(terms)
+    free = tuple(term for term in terms.tolist() if term not in taken)
+    gains = models.screen(run.model).gains[models.store.places(free)]
+    return [free[place] for place in np.argsort(-gains, kind="stable")]
+
+
+def _as_misses(run: Run, pairs: list[int]) -> list[Miss]:
+    """The signals among these pairs, each by its pair of most gain, and the strongest first."""
+    objective, answer = run.objective, run.model
+    larger = {pair: with_terms(answer, pair) for pair in pairs}
+    models = [answer, *filter(objective.allows, larger.values())]
     criteria = np.array(objective.criteria(models, answer))
     beside = Posterior(dict(zip(models, np.exp((criteria.min() - criteria) / 2).tolist())))
-    signals = Signals(beside, candidates, run.window, answer, least=0.0).others()
-    misses = [_miss(signal, answer) for signal in signals]
-    return sorted(misses, key=lambda miss: -objective.statistic(miss.model))[:LISTED_PAIRS]
+    misses = []
+    for signal in Signals(beside, run.problem.candidates, run.window, answer, least=0.0).others():
+        if own := [term for term in signal.terms.tolist() if term in larger]:
+            best = max(own, key=lambda term: objective.statistic(larger[term]))
+            misses.append(_miss(signal._replace(term=best), answer))
+    return sorted(misses, key=lambda miss: -objective.statistic(miss.model))
