@@ -1,5 +1,6 @@
 """Loci: one answer in every table, with its place, its effects and its credible set."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -125,6 +126,15 @@ def test_b6btbrs_recessive_insulin_locus_with_its_place_in_mb():
     row = loci.filter(chromosome="19").row(0, named=True)
     assert row["interval_mb"][0] < row["mb"] < row["interval_mb"][1] < 62
     assert abs(row["dominance"]) > 0.6 * abs(row["estimate"])
+
+
+@pytest.mark.parametrize("scale", [1, 1e6])
+def test_a_physical_map_is_read_in_mb_and_its_gaps_are_counted(control, scale):
+    (control.parent / "mb.csv").write_text(f"marker,chr,pos\na,1,{3 * scale}\nb,1,inf\n")
+    control.write_text(json.dumps(json.loads(control.read_text()) | {"pmap": "mb.csv"}))
+    data = gs.read(control)
+    assert data.map.megabases == pytest.approx([3, np.nan, np.nan], nan_ok=True)
+    assert "third column of mb.csv for 2 markers" in str(data.notes)
 
 
 def test_hypers_published_pair_is_listed():

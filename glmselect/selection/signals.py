@@ -24,6 +24,8 @@ NEARLY = 0.03
 #: A signal of at least this probability is needed if the odds on adding it to the answer are these.
 NEEDED, DECISIVE = 0.05, 75.0
 PROBABLE = 0.6
+#: A term may be beside a signal in this share of its models and still be one of its alternatives.
+OVERLAP = 0.25
 
 
 class Signal(NamedTuple):
@@ -115,7 +117,7 @@ class Signals:
             if inclusion := posterior.by_term.get(term):
                 holders = posterior.holders[term]
                 alone = left[holders].sum()
-                if alone >= inclusion * (1 - total / 2 - 1e-9):
+                if alone >= inclusion * (1 - max(total / 2, OVERLAP)):
                     left[holders], weights[at], total = 0.0, alone, total + alone
                 else:
                     others.append((at, holders, inclusion))

@@ -110,7 +110,7 @@ class Qtl2(TextOptions):
         described = pl.DataFrame([role for role in roles if role is not None])
         codes = _meanings(control, design)
         cross, more = build_cross(calls, chromosomes, positions, described, design, codes)
-        cross = self._with_physical_map(control, cross)
+        cross = self._with_physical_map(control, cross, notes)
         refuse_repeats([*data.traits, *cross.names], f"names in {file.name}")
         return Dataset(data.table, cross, ids, (*data.notes, *notes, *more))
 
@@ -155,12 +155,16 @@ class Qtl2(TextOptions):
             )
         return places
 
-    def _with_physical_map(self, control: Control, cross: Cross) -> Cross:
+    def _with_physical_map(self, control: Control, cross: Cross, notes: list[str]) -> Cross:
         """qtl2's physical maps are in Mbp, though some files give base pairs."""
         if not (grids := control.grids("pmap")):
             return cross
         places = self._places(control, grids)
         along = np.array([places.get(name, ("", np.nan))[1] for name in cross.names])
+        along[~np.isfinite(along)] = np.nan
+        if lacking := int(np.isnan(along).sum()):
+            where = f"the third column of {grids[0].name}"
+            notes.append(f"There is no position in {where} for {counted(lacking, 'marker')}.")
         megabases = along / 1e6 if (along > 10_000).any() else along
         return replace(cross, map=replace(cross.map, megabases=megabases))
 
