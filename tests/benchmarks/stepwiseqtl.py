@@ -9,6 +9,7 @@ import sys
 import numpy as np
 
 import traits
+from benchmarks.accuracy import replicate
 from benchmarks.timing import in_r
 from glmselect.simulate.scoring import score
 
@@ -63,9 +64,11 @@ def errors(model, truth):
 
 if __name__ == "__main__":
     count, word = int(sys.argv[1]), sys.argv[2] if len(sys.argv) > 2 else ""
-    print("| Design | Replicates | Every term | Main effects of pairs excused |\n|---|---|---|---|")
+    print("| Design | Replicates | `select` | R/qtl, every term | Main effects of pairs excused |")
+    print("|---" * 5 + "|")
     for name in [name for name in list(traits.DESIGNS)[:5] if word in name]:
         samples, truths = zip(*(traits.draw(name, seed) for seed in range(count)))
         both = np.array(list(map(errors, models_of(samples), truths)))
-        cells = (f"{each.mean():.2f} ({each.std() / count**0.5:.2f})" for each in both.T)
+        ours = np.array([replicate(name, seed)[0][2] for seed in range(count)])
+        cells = (f"{each.mean():.2f} ({each.std() / count**0.5:.2f})" for each in (ours, *both.T))
         print(f"| {name} | {count} | {' | '.join(cells)} |", flush=True)

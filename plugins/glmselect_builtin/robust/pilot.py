@@ -45,19 +45,18 @@ def pilot(models: Models) -> Iterator[Step]:
         yield Step(fit, gain, left)
 
 
-def in_dispersions(models: Models) -> Callable[[Floats], Floats]:
+def in_dispersions(models: Models, may_fall: bool = False) -> Callable[[Floats], Floats]:
     """The integral of d(drop) / dispersion, with the dispersion met along the greedy path.
 
     Dividing a model's whole drop by its own dispersion would let a useless term profit by lowering
     the dispersion of the real ones. For least squares this integral is the exact likelihood ratio.
+    If it `may_fall`, terms beyond the path go on lowering a dispersion that is over 1.
     """
     data, steps = models.regression, list(pilot(models))
     left = steps[-1].left if steps else dispersion(data)
     drops = [0.0, *(step.fit.drop.item() for step in steps)]
     gains = np.cumsum([0.0, *(step.gain for step in steps)])
-    # Further terms go on lowering a dispersion that is too large, as in least squares.
-    # A family with tails of its own has allowed for them already.
-    n, last = len(data.y), left if data.redescending else min(left, max(left / 2, 1.0))
+    n, last = len(data.y), min(left, max(left / 2, 1.0)) if may_fall else left
     lefts = np.linspace(left, last, 9)[1:] if last < left else np.array([left])
     far = 1e6 * (drops[-1] + left * n)
     knots = np.array(

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from glmselect.plugin import Fits, Floats, Regression
+from glmselect_builtin.statistics import family_of
 
 #: Missingness is allowed for if the test that it follows the trait is conclusive (p = 0.001).
 CONCLUSIVE = 10.8
@@ -70,12 +71,17 @@ def _extremes_typed(data: Regression) -> bool:
     return bool(typed @ noise * fit.weight.sum() > HARMFUL * (typed @ fit.weight) * noise.sum())
 
 
+def _has_sampling_weights(data: Regression) -> bool:
+    """A column that varies in a few heavy rows is then far noisier than the family says."""
+    return family_of(data).binary and not data.counted and bool(np.ptp(data.weights))
+
+
 def sandwich(data: Regression) -> Callable[[Fits], Floats] | None:
     """The share of each model's gain that is left when each row has a variance of its own.
 
     It is the score test with that variance, over the score test with the family's.
     """
-    if data.filled_share is None or not _extremes_typed(data):
+    if not (_extremes_typed(data) or _has_sampling_weights(data)):
         return None
     fit = data.base_fit
     weight = fit.weight

@@ -58,7 +58,7 @@ def _from_drop(models: Models) -> Callable[[Floats], Floats]:
         return _of_measurements(models)
     if not _is_of_labels(family):
         share = max(free - (FOR_COUNTS if family.redescending else FOR_SCALE), free / 3) / free
-        whole = in_dispersions(models)
+        whole = in_dispersions(models, may_fall=not family.redescending)
         return lambda drop: whole(drop) * share
     perfect, share = _perfect(data), max(1 - FOR_SCALE / data.size, 0.5)
     if data.counted or (data.weights == 1).all():
