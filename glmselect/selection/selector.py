@@ -4,7 +4,7 @@ from functools import partial
 
 from glmselect.arrays import Floats
 from glmselect.contracts.penalty import Penalty
-from glmselect.contracts.search import TIE, Search, Weighted
+from glmselect.contracts.search import TIE, Sampler, Search, Weighted
 from glmselect.contracts.statistic import Statistic
 from glmselect.errors import InputError
 from glmselect.models.problem import Problem
@@ -64,6 +64,7 @@ class Selector:
     ) -> Run:
         search = search or default_search(penalty)
         objective = self.objective(penalty, max_terms, hierarchy, seed)
+        confirmed = None
         while True:
             path, posterior = _explore(search, objective)
             best: Model = ()
@@ -71,7 +72,9 @@ class Selector:
                 improves = objective.criterion(model) < objective.criterion(best) - TIE
                 if improves and objective.allows(model):
                     best = model
-            if not _overturned(objective, best, max(path, key=len)):
+            # A sampler explores the weaker terms itself, so one pass beside an answer is enough.
+            is_settled, confirmed = isinstance(search, Sampler) and best == confirmed, best
+            if is_settled or not _overturned(objective, best, max(path, key=len)):
                 return Run.of(self.statistic, search, objective, path, best, window, posterior)
 
     def _permute(self, seed: int, permutations: int) -> Floats:
