@@ -52,7 +52,7 @@ def _miss(signal: Signal, answer: Model) -> Miss:
 
 def _strongest_pairs(run: Run, taken: set[int]) -> list[Miss]:
     """Among so many pairs, even these may be too improbable to be drawn, so they are fitted."""
-    objective, answer, candidates = run.objective, run.model, run.problem.candidates
+    objective, candidates = run.objective, run.problem.candidates
     if not run.problem.space.pairs or objective.limits.hierarchy:
         return []
     most, stored = int(FITTED_PAIRS / objective.effort**0.5), objective.working_set.store.terms
