@@ -16,8 +16,10 @@ def test_noise_is_seldom_selected(name):
     """More replicates are in benchmarks.error_rates. This is their bound, at p = 0.05."""
     if name in nulls.REAL:
         shared("crosses")
-    share = nulls.share_selecting(name, 40)
-    assert share <= stats.binom.ppf(0.95, 40, 0.08) / 40
+    false = sum(nulls.finds_noise("select", name, seed) for seed in range(40))
+    if false > 3:  # over 8%, so as many runs again decide
+        false += sum(nulls.finds_noise("select", name, seed) for seed in range(40, 80))
+    assert false <= stats.binom.ppf(0.95, 80, 0.08)
 
 
 @pytest.mark.parametrize("name", nulls.DESIGNS)

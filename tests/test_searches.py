@@ -20,6 +20,15 @@ def test_shortlists_choose_what_fitting_every_candidate_would():
     assert np.mean([problems.agrees(seed) for seed in range(600)]) >= 0.99
 
 
+def assert_agree_but_for_borderline_terms(first, second):
+    """A sampler's probabilities have an error, so a term near the threshold may go either way."""
+    for one, other in ((first, second), (second, first)):
+        sure = (term for term, p in zip(one.terms, one.table["probability"]) if p > 0.8)
+        assert {frozenset(t.variables) for t in sure} <= {
+            frozenset(t.variables) for t in other.terms
+        }
+
+
 @pytest.mark.parametrize("family", ["bernoulli", "poisson", "gaussian"])
 @pytest.mark.parametrize("pairs", [False, True])
 def test_a_working_set_gives_the_answer_of_the_whole_space(family, pairs, monkeypatch):
@@ -38,9 +47,11 @@ def test_a_working_set_gives_the_answer_of_the_whole_space(family, pairs, monkey
     for seed in range(5):
         data = scenario.draw(seed).data
         monkeypatch.setattr(working_set, "SMALL", 10**9)
-        whole = gs.select(data, "y", interactions=pairs)
+        options = {"interactions": pairs, "penalties": ["guarded_mbic", "bayes"]}
+        whole, sampled = gs.compare(data, "y", **options).selections
         monkeypatch.setattr(working_set, "SMALL", 0)
-        partial = gs.select(data, "y", interactions=pairs)
+        partial, sampled_in_part = gs.compare(data, "y", **options).selections
+        assert_agree_but_for_borderline_terms(sampled, sampled_in_part)
         stores = [each.report.objective.working_set.store for each in (partial, whole)]
         assert len(stores[0]) < len(stores[1]) / 2
         assert partial.terms == whole.terms != ()
@@ -115,7 +126,10 @@ def test_row_order_column_order_and_units_do_not_matter(seed):
     rows, columns = rng.permutation(120), rng.permutation(25)
     units = 10.0 ** rng.integers(-6, 7, 25)
     moved = {f"x{j}": (x[rows, j] + 3) * units[j] for j in columns}
-    first, second = gs.select(x, y, interactions=True), gs.select(moved, y[rows], interactions=True)
+    options = {"interactions": True, "penalties": ["guarded_mbic", "bayes"]}
+    first, sampled = gs.compare(x, y, **options).selections
+    second, sampled_again = gs.compare(moved, y[rows], **options).selections
+    assert_agree_but_for_borderline_terms(sampled, sampled_again)
     assert {frozenset(t.variables) for t in first.terms} == {
         frozenset(t.variables) for t in second.terms
     }
