@@ -47,7 +47,7 @@ class Approximator:
         terms, widths = self._store.terms[places], self._store.widths[places]
         gram, scores = self._least_squares(model, tuple(terms.tolist()))
         most = min(2 * len(model) + SPARE_TERMS, self._limits.max_terms, len(terms))
-        most_columns = min(np.sort(widths)[::-1][:most].sum(), self._limits.max_columns)
+        most_columns = min(int(np.sort(widths)[::-1][:most].sum()), self._limits.max_columns)
         central = terms[: len(model)].tolist()
         explained, bend = self._bend(model, central, gram, scores)
         knots, evidence = self._evidence(model, explained, bend, most_columns)

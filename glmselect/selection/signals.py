@@ -116,14 +116,14 @@ class Signals:
         for at, term in enumerate(self._terms[close].tolist()):
             if inclusion := posterior.by_term.get(term):
                 holders = posterior.holders[term]
-                alone = left[holders].sum()
+                alone = float(left[holders].sum())
                 if alone >= inclusion * (1 - max(total / 2, OVERLAP)):
                     left[holders], weights[at], total = 0.0, alone, total + alone
                 else:
                     others.append((at, holders, inclusion))
         is_own = (weights > 0) | (np.arange(len(close)) == 0)
         for at, holders, inclusion in others if total > PROBABLE else ():
-            alone = left[holders].sum()
+            alone = float(left[holders].sum())
             if (excess := (alone - inclusion * (1 - total)) / total) > 1e-9:
                 left[holders] *= 1 - excess / alone
                 weights[at], total = excess, total + excess
