@@ -84,8 +84,9 @@ def choose_candidates(
         notes.append(f"{share:.1%} of candidate values are missing, and were filled {how}.")
         if competing:
             columns.fill_gaps()
+    by_place = competing and step is not None
     candidates = Candidates(
-        columns, is_partner, interactions, weights, competing, competing and step is not None
+        columns, is_partner, interactions, weights, squares=competing, by_place=by_place
     )
     return candidates, [*notes, *candidates.notes()]
 

@@ -11,11 +11,10 @@ def find_term(candidates: Candidates, term: str | Term | tuple[str, ...]) -> int
     """The candidate named 'a', 'a^2', 'a:b' or ('a', 'b'). A tied copy stands for its original."""
     names = candidates.columns.effect_names()
     known = {name: candidates.originals.get(number, number) for number, name in enumerate(names)}
-    for wide in np.flatnonzero(candidates.columns.widths[: candidates.columns.panel_effects] > 1):
-        own = candidates.columns.bare_effect(
-            int(wide)
-        ).column_names  # a part stands for its whole locus
-        known |= dict.fromkeys(own, known[names[wide]])
+    columns = candidates.columns
+    # The name of any one column of a whole locus stands for that locus.
+    for locus in np.flatnonzero(columns.widths[: columns.panel_effects] > 1).tolist():
+        known |= dict.fromkeys(columns.bare_effect(locus).column_names, known[names[locus]])
     if isinstance(term, str):  # a name may itself hold colons
         cuts = [(term[:at], term[at + 1 :]) for at, letter in enumerate(term) if letter == ":"]
         cuts += [(term[:-2], term[:-2])] if term.endswith("^2") else []

@@ -43,14 +43,15 @@ class Approximator:
     def around(self, model: Model) -> Approximation:
         self._models.add_stand_ins(model)
         neighbours = [] if self._is_exact else self._neighbours(model)
-        places, shortfalls = self._taking_part(model, neighbours)
+        slope = self._slope(model)
+        places, shortfalls = self._taking_part(model, neighbours, slope)
         terms, widths = self._store.terms[places], self._store.widths[places]
         gram, scores = self._least_squares(model, tuple(terms.tolist()))
         most = min(2 * len(model) + SPARE_TERMS, self._limits.max_terms, len(terms))
         most_columns = min(int(np.sort(widths)[::-1][:most].sum()), self._limits.max_columns)
         central = terms[: len(model)].tolist()
         explained, bend = self._bend(model, central, gram, scores)
-        knots, evidence = self._evidence(model, explained, bend, most_columns)
+        knots, evidence = self._evidence(model, explained, slope, bend, most_columns)
         near = Approximation(
             terms,
             shortfalls,
@@ -95,10 +96,12 @@ class Approximator:
         slope = changes[best] / steps[best] if steps[best] else 1.0
         return float(slope) if 0 < slope < np.inf else 1.0
 
-    def _taking_part(self, model: Model, neighbours: list[Model]) -> tuple[Ints, Floats]:
+    def _taking_part(
+        self, model: Model, neighbours: list[Model], slope: float
+    ) -> tuple[Ints, Floats]:
         """The likeliest stored terms, the model's own first, and how far each falls short."""
         store, criteria = self._store, self._criteria
-        shortfalls = self._moves.shortfalls(model, self._slope(model))
+        shortfalls = self._moves.shortfalls(model, slope)
         for other, value in zip(neighbours, criteria.of_all(neighbours)):
             place = store.places(tuple(set(other).difference(model)))
             shortfalls[place] = np.minimum(shortfalls[place], value - criteria.of(model))
@@ -127,11 +130,12 @@ class Approximator:
         weight *= max(local.sum() / weight.sum(), REGAINED)
         root, base = np.sqrt(weight), self._models.regression.base
         z = self._store.design.columns(np.array(self._store.columns(terms), np.int64))
-        scores = z @ (state.score + weight * (state.coef @ design))
+        response = state.score + weight * (state.coef @ design)
+        scores = z @ response
         basis = inverse_root((base * weight) @ base.T) @ base
         z *= root
         explained = z @ (basis * root).T
-        scores -= explained @ (basis @ (state.score + weight * (state.coef @ design)))
+        scores -= explained @ (basis @ response)
         gram = z @ z.T
         squares = gram.diagonal().copy()
         gram -= explained @ explained.T
@@ -163,10 +167,10 @@ class Approximator:
         return float(solved @ solved), float(bend)
 
     def _evidence(
-        self, model: Model, explained: float, bend: float, most_columns: int
+        self, model: Model, explained: float, slope: float, bend: float, most_columns: int
     ) -> tuple[Floats, Floats]:
         """Sums of squares, which lie closest together around the model's, and their evidence."""
-        steps = np.sinh(np.linspace(-4, 4, 257)) * 20 / self._slope(model)
+        steps = np.sinh(np.linspace(-4, 4, 257)) * 20 / slope
         # The slope may fall by half at most, so that losing more is always worse.
         changes = steps * np.maximum(1 + bend * np.maximum(-steps, 0.0), 0.75)
         with np.errstate(all="ignore"):

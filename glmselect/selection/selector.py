@@ -73,7 +73,8 @@ class Selector:
                 if improves and objective.allows(model):
                     best = model
             # A sampler explores the weaker terms itself, so one pass beside an answer is enough.
-            is_settled, confirmed = isinstance(search, Sampler) and best == confirmed, best
+            is_settled = isinstance(search, Sampler) and best == confirmed
+            confirmed = best
             if is_settled or not _overturned(objective, best, max(path, key=len)):
                 return Run.of(self.statistic, search, objective, path, best, window, posterior)
 

@@ -23,6 +23,7 @@ WINDOW = 10.0
 NEARLY = 0.03
 #: A signal of at least this probability is needed if the odds on adding it to the answer are these.
 NEEDED, DECISIVE = 0.05, 75.0
+#: Above this a signal may share terms with another, and a threshold counts as strict.
 PROBABLE = 0.6
 #: A term may be beside a signal in this share of its models and still be one of its alternatives.
 OVERLAP = 0.25
@@ -97,7 +98,8 @@ class Signals:
                 continue
             close = close[np.argsort(-closeness[close], kind="stable")]
             is_own, weights = self._alternatives(close)
-            is_free[close[is_own]], is_member = False, is_own | (weights > 0)
+            is_free[close[is_own]] = False
+            is_member = is_own | (weights > 0)
             members = close[is_member]
             effects = self._effects[members]
             is_crossed = (crossed > straight)[members, None]

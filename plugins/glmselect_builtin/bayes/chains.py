@@ -12,7 +12,7 @@ CHAINS = 16
 SWEEPS, STEPS_AT_ONCE = 2, 24
 #: The approximation is checked in up to so many rounds, of so many steps each.
 ROUNDS, ROUND_STEPS = 3, 4
-#: Where its errors spread less than this, the checks end. They change a probability by under 0.01.
+#: Where its errors spread less than this, the checks end.
 SLIGHT = 0.3
 #: In the regression of its errors on the terms: the noise's variance, and what any term shares.
 NOISE, SHARED = 1.5, 0.5
