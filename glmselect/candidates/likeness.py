@@ -62,6 +62,21 @@ def stand_ins(candidates: Candidates, model: Model, of_mains: bool, job: Job) ->
     return np.unique(np.concatenate(found))
 
 
+def tandems(candidates: Candidates, leaders: Ints, scores: Floats, job: Job) -> dict[int, int]:
+    """For each leader that has likes, the one that would gain the most beside it.
+
+    Two correlated variables with opposite effects hide each other, and one may show nothing alone.
+    """
+    columns, partners = candidates.columns, {}
+    for likes in _likes(candidates, leaders, job):
+        if len(likes) > 1:
+            units = _units(columns, columns.starts[likes[:MOST_LIKES]])
+            shared, alone = units[1:] @ units[0], units @ scores.astype(units.dtype)
+            gains = np.square(alone[1:] - shared * alone[0]) / (1.001 - np.square(shared))
+            partners[likes.item(0)] = likes.item(1 + gains.argmax())
+    return partners
+
+
 def _likes(candidates: Candidates, effects: Ints, job: Job) -> list[Ints]:
     """For each effect, itself and the main effects that follow it closely, the closest first."""
     if not len(effects):

@@ -101,7 +101,10 @@ class Approximator:
     ) -> tuple[Ints, Floats]:
         """The likeliest stored terms, the model's own first, and how far each falls short."""
         store, criteria = self._store, self._criteria
+        partners = self._models.add_tandems(model)
         shortfalls = self._moves.shortfalls(model, slope)
+        for leader, partner in map(store.places, partners.items()):
+            shortfalls[partner] = min(shortfalls[partner], shortfalls[leader])
         for other, value in zip(neighbours, criteria.of_all(neighbours)):
             place = store.places(tuple(set(other).difference(model)))
             shortfalls[place] = np.minimum(shortfalls[place], value - criteria.of(model))

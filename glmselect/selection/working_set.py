@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from glmselect.arrays import Floats, Ints
-from glmselect.candidates.likeness import stand_ins
+from glmselect.candidates.likeness import stand_ins, tandems
 from glmselect.candidates.pairs import leading_pairs
 from glmselect.candidates.scores import NO_LEADERS, Leaders, ScoreVectors, block_tests, score_tests
 from glmselect.candidates.store import TermStore
@@ -26,6 +26,8 @@ SMALL = 1_500_000
 HUGE = 100_000_000
 #: How many of the best main effects, and of the best pairs, each pass adds to the working set.
 KEEP = 300
+#: So many of the best additions are searched for a variable that hides part of their effect.
+TANDEM_LEADERS = 8
 
 
 @dataclass
@@ -122,6 +124,19 @@ class WorkingSet:
         self.confirm(wider)
         if wider:
             self.store.add(stand_ins(self._candidates, wider, self.lacks_mains, self.problem.job))
+
+    def add_tandems(self, model: Model) -> dict[int, int]:
+        """Store the variables that may hide the best additions' effects, and say whose."""
+        if not self.lacks_mains:
+            return {}
+        terms, gains = self.store.terms, self.screen(model).gains
+        mains = np.flatnonzero((terms < self._candidates.count) & (gains > 0))
+        leaders = terms[mains[np.argsort(-gains[mains], kind="stable")[:TANDEM_LEADERS]]]
+        columns, state = self.fitter.state(model)
+        scores = self.problem.null.score_vectors(state, columns).vectors[0]
+        partners = tandems(self._candidates, leaders, scores, self.problem.job)
+        self.store.add(np.unique(np.array([*partners.values()], np.int64)))
+        return partners
 
     def some_columns(self, most: int) -> Floats:
         self.screen(())

@@ -25,6 +25,8 @@ from glmselect_builtin.bayes.offers import (
 DOUBLE_SWAPS = 0.3
 #: Terms are offered in proportion to these powers of their odds, which are taken to be at least so.
 POWER, WIDE_POWER, LEAST_ODDS = 0.6, 0.15, 1e-4
+#: So many of the likeliest additions are tried two at a time.
+TRIED_IN_TWOS = 300
 
 
 class Walk:
@@ -63,6 +65,25 @@ class Walk:
             criteria,
         )
         return draws, criteria
+
+    def with_best_two(self) -> Ints:
+        """The centre with the two terms that gain the most together, though neither may alone."""
+        near, size = self.near, len(self.near.removal_costs)
+        firsts, model = near.starts[size:-1][:TRIED_IN_TWOS], self.centre.copy()
+        if len(firsts) < 2 or len(model) < size + 2:
+            return model
+        central = slice(near.starts[size])
+        shared = near.gram[central, firsts]
+        solved = np.linalg.solve(near.gram[central, central], shared)
+        gram = near.gram[np.ix_(firsts, firsts)] - shared.T @ solved
+        scores = near.scores[firsts] - near.scores[central] @ solved
+        variances = gram.diagonal() + 1e-6
+        slopes = gram / variances[:, None]
+        beside = np.square(scores - slopes * scores[:, None]) / (variances - slopes * gram + 1e-3)
+        gains = beside + (np.square(scores) / variances)[:, None]
+        np.fill_diagonal(gains, -1.0)
+        model[size : size + 2] = size + np.array(divmod(gains.argmax(), len(gains)))
+        return model
 
     def criteria(self, models: Ints) -> Floats:
         return criteria_of_models(self.near, self._factor, models)
