@@ -30,9 +30,6 @@ def test_clusters_make_no_findings_of_their_own(family):
 
 @pytest.mark.parametrize("family", [None, "poisson"])
 def test_what_makes_the_clusters_is_found_and_the_strays_bring_few_terms(family):
-    # Forced on such a response, a count family explains the strays by further terms, which the
-    # default prior then finds likely. So there only the strict penalty keeps them few.
-    strict = {"penalty": "guarded_mbic"} if family == "poisson" else {}
     for rng in seeds(10):
         x = rng.binomial(1, 0.5, (160, 30))
         y = on_or_off(rng, x[:, 0] != (rng.random(160) < 0.06))
@@ -40,7 +37,18 @@ def test_what_makes_the_clusters_is_found_and_the_strays_bring_few_terms(family)
         assert "x0" in names(selection)
         assert 0.5 < selection.predict(x).mean() / y.mean() < 1.5
         assert selection.table["probability"][0] > 0.99
-        assert len(gs.select(x, y, family=family, interactions=True, **strict).terms) <= 2
+        assert len(selection.terms) <= 2
+
+
+@pytest.mark.parametrize(("typos", "model"), [(4, "robust_poisson"), (12, "gaussian")])
+def test_large_counts_stay_counts_unless_many_are_wild(typos, model):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(400, 5))
+    y = rng.poisson(np.exp(4.5 + x[:, 0]))
+    y[:typos] = 100_000 + 7919 * np.arange(typos)
+    selection = gs.select(x, y, family="poisson")
+    assert model in selection.notes[0]
+    assert names(selection) == ["x0"]
 
 
 @pytest.mark.parametrize("rows", [16, 60, 62])

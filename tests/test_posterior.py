@@ -191,3 +191,14 @@ def test_a_penalty_that_is_no_prior_keeps_its_best_model_among_the_markers():
     assert (selection.settings["search"], selection.space.mains) == ("deep", 66)
     assert selection.criterion == selection.trace["criterion"].min()
     assert selection.loci["term"].to_list() == names(selection)
+
+
+@pytest.mark.parametrize(("size", "least", "most"), [(1.0, 7, 8), (0.0, 0, 0)])
+def test_two_variables_that_hide_each_other_are_found_among_thousands(size, least, most):
+    found = 0
+    for rng in map(np.random.default_rng, range(8)):
+        x = rng.normal(size=(500, 4000))
+        x[:, 61] = 0.8 * x[:, 60] + 0.6 * x[:, 61]
+        y = size * (0.7 * x[:, 60] - 0.6 * x[:, 61]) + 0.4 * x[:, 3] + rng.normal(size=500)
+        found += {"x60", "x61"} <= set(gs.select(x, y).table["term"])
+    assert least <= found <= most

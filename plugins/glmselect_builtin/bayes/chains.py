@@ -38,7 +38,9 @@ class Chains:
         #: Steps x chains x slots.
         self._draws = np.empty((0, *self._now.shape), np.int64)
         draws, criteria = walk.steps(self._now, ROUND_STEPS, SWEEPS + 1)
-        rivals = np.array([draws.reshape(criteria.size, -1)[criteria.argmin()], walk.with_best_two()])
+        rivals = np.array(
+            [draws.reshape(criteria.size, -1)[criteria.argmin()], walk.with_best_two()]
+        )
         #: The best model that the first steps came upon, or that two more terms give.
         (self.best,) = walk.models(rivals[[walk.criteria(rivals).argmin()]])
         self._first_steps, self._tolerance = (draws, criteria), tolerance

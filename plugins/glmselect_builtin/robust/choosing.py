@@ -18,7 +18,7 @@ from glmselect_builtin.robust.ranks import normal_scores_of
 from glmselect_builtin.robust.scaling import WILD_ROWS, of_measurements, rounded
 from glmselect_builtin.robust.selective import is_selective
 from glmselect_builtin.robust.shuffles import by_shuffling
-from glmselect_builtin.robust.stress import fitted_on, is_safe
+from glmselect_builtin.robust.stress import fitted_on, has_few_wild_rows, is_safe
 from glmselect_builtin.statistics import family_of
 
 #: A term that moves fewer rows than this may only be hiding their noise.
@@ -30,6 +30,8 @@ MOST_MASKED = 3
 #: Where a twentieth of the counts are this large, a density can stand for their chances. They stay
 #: counts unless that gains more deviance than this.
 LARGE_COUNT, FOR_COUNTING = 50.0, 12.0
+#: Nor do they stay counts with a larger share of wild rows, which further terms would gain by.
+MOST_WILD_COUNTS = 0.015
 
 
 def noise_of(models: Models) -> Noise:
@@ -99,5 +101,6 @@ def _of_counts(models: Models, designs: list[Floats]) -> Noise:
     measured = of_measurements(models, designs, True)
     fitted = fitted_on(robust, data, designs[0])
     loglik = fitted.base_fit.loglik + robust.constant(data.y) @ data.weights
+    is_usable = is_usable and has_few_wild_rows(fitted, MOST_WILD_COUNTS)
     is_count = is_usable and -2 * loglik < measured.deviance + FOR_COUNTING
     return Noise(robust) if is_count else measured.noise

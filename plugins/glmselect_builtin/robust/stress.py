@@ -28,10 +28,14 @@ def fitted_on(family: Family, data: Regression, design: Floats) -> Regression:
 def is_safe(family: Family, data: Regression, design: Floats) -> bool:
     """Scans test beside the base alone, and selections beside the pilot's terms too."""
     fitted = fitted_on(family, data, design)
-    wild = family_of(fitted).wild_rows(data.y, fitted.base_fit.eta).sum()
-    if wild > max(MOST_WILD * len(data.y), 2) or not is_trustworthy(fitted):
+    if not has_few_wild_rows(fitted, MOST_WILD) or not is_trustworthy(fitted):
         return False
     return len(design) == len(data.base) or is_trustworthy(fitted_on(family, data, data.base))
+
+
+def has_few_wild_rows(data: Regression, share: float) -> bool:
+    wild = family_of(data).wild_rows(data.y, data.base_fit.eta).sum()
+    return bool(wild <= max(share * len(data.y), 2))
 
 
 def is_trustworthy(data: Regression) -> bool:
