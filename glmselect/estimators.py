@@ -1,15 +1,18 @@
 """scikit-learn estimators over `select` and `shrink`. They need the extra `sklearn`."""
 
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.feature_selection import SelectorMixin
+from sklearn.model_selection import check_cv
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from glmselect.arrays import Flags, Floats
+from glmselect.arrays import Flags, Floats, Ints
 from glmselect.data.dataset import Dataset, as_matrix
+from glmselect.errors import InputError
 from glmselect.genetics.panel import Matrix
 from glmselect.models.response import default_family
 from glmselect.verbs.selecting import select
@@ -73,12 +76,12 @@ class _Shrinking(_Model):
         *,
         family: Any = None,
         method: Any = None,
-        cv: int | None = 10,
+        cv: Any = 10,
         measure: Any = "deviance",
         rule: Any = "min",
         penalty: Any = None,
         lambdas: Any = None,
-        random_state: int | None = 0,
+        random_state: Any = 0,
         n_jobs: int | None = 1,
     ) -> None:
         self.family, self.method, self.cv, self.measure = family, method, cv, measure
@@ -87,12 +90,30 @@ class _Shrinking(_Model):
 
     def _analyse(self, data: Dataset, y: Any, family: Any) -> Any:
         options = self.get_params(deep=False) | {"family": family, "progress": False}
-        options["seed"] = options.pop("random_state")
-        if isinstance(self.cv, int):
-            options["cv"] = min(self.cv, len(y))
+        options["seed"] = seed = options.pop("random_state")
+        if isinstance(seed, np.random.RandomState):
+            options["seed"] = int(seed.randint(1 << 31))
+        if isinstance(self.cv, Integral):
+            options["cv"] = min(int(self.cv), len(y))
+        elif self.cv is not None and not isinstance(self.cv, np.ndarray):
+            options["cv"] = _fold_labels(self.cv, y)
         path = shrink(data, y, **options)
         self.coef_, self.intercept_ = path.coefs[path.nearest], path.intercepts[path.nearest]
         return path
+
+
+def _fold_labels(cv: Any, y: Any) -> Ints:
+    """Each row's fold, from a splitter or from a list of splits."""
+    labels, splits = np.full(len(y), -1), list(check_cv(cv).split(np.empty((len(y), 1)), y))
+    for fold, (_, test) in enumerate(splits):
+        labels[test] = fold
+    tested = sum(len(test) for _, test in splits)
+    leaves_rows_out = any(len(train) + len(test) != len(y) for train, test in splits)
+    if tested != len(y) or labels.min() < 0 or leaves_rows_out:
+        raise InputError(
+            "`cv` must test each row once, and train on all the others, as KFold does."
+        )
+    return labels
 
 
 class _Classifier(ClassifierMixin, _Model):  # type: ignore[misc]

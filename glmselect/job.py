@@ -73,7 +73,8 @@ class Job:
         client: Any = None,
         checkpoint: str | os.PathLike[str] | None = None,
     ) -> None:
-        n_jobs = None if n_jobs == -1 else n_jobs
+        if isinstance(n_jobs, int | np.integer) and n_jobs < 0:  # as in joblib, -2 spares one core
+            n_jobs = None if n_jobs == -1 else max(_cores() + 1 + n_jobs, 1)
         if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs > 0):
             raise InputError(f"n_jobs must be a positive number, or -1 for all, not {n_jobs!r}.")
         if client is not None and not hasattr(client, "scatter"):

@@ -25,11 +25,14 @@ from glmselect.data.dataset import Dataset, of_columns
 from glmselect.data.files import DataFile
 from glmselect.data.joining import Labelled, join
 from glmselect.data.text.grid import Grid
+from glmselect.data.text.workbook import WORKBOOKS
 from glmselect.data.values import MISSING, is_identifier, tidy
-from glmselect.errors import InputError, counted, listing, refuse_repeats, unknown
+from glmselect.errors import InputError, counted, listing, refuse_repeats, refuse_unknown, unknown
 from glmselect.genetics.cross import DESIGNS, Cross
-from glmselect.genetics.genetic_map import GeneticMap, is_x, recombination
+from glmselect.genetics.genetic_map import PLINK_NAMES, GeneticMap, recombination, short_name
 from glmselect.genetics.genotypes import MANY_SNPS, Genotypes
+from glmselect.genetics.panel import Matrix
+from glmselect.genetics.sex_chromosomes import CallsBySex, sex_column, two_sexes
 from glmselect.numerics.coordinates import descend
 from glmselect.numerics.irls import Design, Regression
 from glmselect.numerics.jit import kernel, small_kernel
@@ -43,8 +46,11 @@ __all__ = [
     "DESIGNS",
     "MANY_SNPS",
     "MISSING",
+    "PLINK_NAMES",
     "TIE",
+    "WORKBOOKS",
     "Approximation",
+    "CallsBySex",
     "Candidate",
     "Component",
     "Cross",
@@ -68,6 +74,7 @@ __all__ = [
     "Ints",
     "Labelled",
     "MappedFile",
+    "Matrix",
     "Measure",
     "Model",
     "Models",
@@ -102,7 +109,6 @@ __all__ = [
     "first_above",
     "hookimpl",
     "is_identifier",
-    "is_x",
     "join",
     "kernel",
     "listing",
@@ -111,8 +117,12 @@ __all__ = [
     "pack",
     "recombination",
     "refuse_repeats",
+    "refuse_unknown",
+    "sex_column",
+    "short_name",
     "small_kernel",
     "tidy",
+    "two_sexes",
     "unknown",
     "whiten",
 ]

@@ -6,6 +6,8 @@ from math import prod
 from typing import Literal, NamedTuple
 
 Coding = Literal["linear", "factor", "additive", "dominance"]
+#: A SNP's name, its other allele, its counted allele, and the frequency of that one.
+Witness = tuple[str, str, str, float]
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Effect:
     offset: float = 0.0
     #: A whole locus's columns after the additive one: "dom", or on X "male" and "reciprocal".
     parts: tuple[str, ...] = ()
+    #: For an A/T or C/G SNP: itself and some neighbours, by which to tell the strand of new data.
+    strand: tuple[Witness, ...] = field(default=(), compare=False, repr=False)
 
     @property
     def width(self) -> int:

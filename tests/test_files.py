@@ -117,8 +117,8 @@ def test_parquet_whitespace_and_sheets(tmp_path):
         gs.read(tmp_path / "t.xlsx")
 
 
-#: Multi-parent crosses, inbred lines with heterozygous calls, and VCF.
-NOT_READ = {"DOex.zip", "magic.zip", "recla.zip", "fourway.csv", "bxd.zip", "LCT.vcf.gz"}
+#: Multi-parent crosses and VCF.
+NOT_READ = {"DOex.zip", "magic.zip", "recla.zip", "fourway.csv", "LCT.vcf.gz"}
 
 
 def test_every_shared_file_opens_or_is_refused():
@@ -186,10 +186,10 @@ def test_a_bed_equals_bed_readers(bed):
     ],
 )
 def test_plink_traits_join_by_id(bed, header, line, name):
-    lines = [line.format(i, -9 if i == 5 else i % 3) for i in reversed(range(1, 110))]
+    lines = [line.format(i, -9 if i == 5 else i % 4) for i in reversed(range(1, 110))]
     bed.with_name("t").write_text(header + "\n".join(lines))
     data = gs.read(bed, traits=bed.with_name("t"))
-    assert data[name].to_list() == [None if i in (0, 5) else i % 3 for i in range(101)]
+    assert data[name].to_list() == [None if i in (0, 5) else i % 4 for i in range(101)]
     assert "matched 100 of 101 individuals by ID. It lacks i0. Its 9 other rows" in str(data)
 
 

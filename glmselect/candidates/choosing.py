@@ -123,7 +123,7 @@ def _reason_to_leave(column: pl.Series, categorical: Collection[str], data: Data
         return ""
     if values.labels_rows(column) or column.name == getattr(data.ids, "name", None):
         return "label the rows"
-    if column.dtype.is_temporal():
+    if values.holds_dates(column):
         return "hold dates or times"
     if not values.is_numeric(column) and not values.looks_numeric(column):
         known = len(column) - column.null_count()

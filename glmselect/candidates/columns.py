@@ -19,7 +19,7 @@ from glmselect.job import Job
 from glmselect.numerics.sizes import BATCH, spans
 from glmselect.sources.base import ColumnSource, Summary
 from glmselect.sources.dense import ArraySource
-from glmselect.terms import Effect
+from glmselect.terms import Effect, Witness
 
 T = TypeVar("T")
 
@@ -117,8 +117,13 @@ class Columns:
         if number not in self._described:
             start, bare = self.starts.item(number), self.bare_effect(number)
             centres = tuple(self.centres[start : start + bare.width].tolist())
-            self._described[number] = replace(bare, centres=centres)
+            self._described[number] = replace(bare, centres=centres, strand=self.strand(number))
         return self._described[number]
+
+    def strand(self, number: int) -> tuple[Witness, ...]:
+        if number >= self.panel_effects:
+            return ()
+        return self.panel.strand(self.panel_columns.item(self.starts.item(number)))
 
     def effect_names(self) -> list[str]:
         return [str(self.bare_effect(number)) for number in range(len(self))]

@@ -9,7 +9,7 @@ from glmselect.arrays import Floats
 from glmselect.candidates.columns import Columns
 from glmselect.data.dataset import Dataset
 from glmselect.errors import InputError
-from glmselect.genetics.cross import Cross
+from glmselect.genetics.cross import X_GROUP, Cross
 from glmselect.genetics.loci import Loci
 from glmselect.terms import Effect, Term
 
@@ -28,9 +28,11 @@ class TermDesign:
     @classmethod
     def of_variables(cls, columns: Columns) -> "TermDesign":
         """Each effect in its own units, with nothing filled in."""
-        effects = map(columns.bare_effect, range(len(columns)))
-        terms = (Term((Effect(e.variable, e.coding, e.levels, (0.0,) * e.width),)) for e in effects)
-        return cls(tuple(terms), (), (), columns.positions)
+        effects = (
+            Effect(e.variable, e.coding, e.levels, (0.0,) * e.width, strand=columns.strand(number))
+            for number, e in enumerate(map(columns.bare_effect, range(len(columns))))
+        )
+        return cls(tuple(Term((effect,)) for effect in effects), (), (), columns.positions)
 
     @classmethod
     def union(cls, designs: Sequence["TermDesign"]) -> tuple["TermDesign", list[list[int]]]:
@@ -90,7 +92,10 @@ class TermDesign:
         if panel is not None and self.covariates:
             strata = panel.strata(np.arange(len(panel.owner)))
             data = data.with_traits(**{s.name: s for s in strata if s.name not in data.traits})
-        data.require(effect.variable for effect in effects)
+        needed = [effect.variable for effect in effects]
+        data.require(name for name in needed if name != X_GROUP)
+        if X_GROUP in needed and X_GROUP not in data.traits:
+            raise InputError("The model allows for X, so the new data needs that chromosome too.")
         if isinstance(panel, Cross) and any(effect.offset or effect.parts for effect in effects):
             loci = [e for e in effects if e.coding == "additive" and data.in_panel(e.variable)]
             panel = Loci.for_effects(panel, loci)

@@ -14,12 +14,24 @@ import polars as pl
 from glmselect.arrays import Floats, Ints
 from glmselect.candidates.columns import Columns, effect_of
 from glmselect.candidates.design import TermDesign
+from glmselect.candidates.dialects import refuse_other_dialects
 from glmselect.data import values
 from glmselect.data.dataset import Dataset
 from glmselect.errors import InputError
 from glmselect.terms import Effect, Term
 
-CONTEXT = {"offset": lambda column: column, "sqrt": np.sqrt, "abs": np.abs, "log1p": np.log1p}
+
+def _categorical(column: Any, *arguments: Any, **options: Any) -> Any:
+    """formulaic's C, with small whole numbers as levels that have no decimal point."""
+    from formulaic.transforms import C
+
+    if column.dtype.kind == "f" and ((column % 1 == 0) & (np.abs(column) < 1000)).all():
+        column = column.astype(np.int64)
+    return C(column, *arguments, **options)
+
+
+CONTEXT: dict[str, Any] = {"offset": lambda column: column, "C": _categorical}
+CONTEXT |= {"sqrt": np.sqrt, "abs": np.abs, "log1p": np.log1p}
 
 
 @contextmanager
@@ -60,6 +72,12 @@ def _variables(side: Any, data: Dataset) -> list[str]:
             pieces = factor.expr.split("`")
             names += pieces[1::2]
             nodes = list(ast.walk(ast.parse("0".join(pieces[::2]), mode="eval")))
+            names += [
+                node.args[0].value
+                for node in nodes
+                if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Q" and node.args
+                if isinstance(node.args[0], ast.Constant) and isinstance(node.args[0].value, str)
+            ]
             others = {id(getattr(node, "func", None)) for node in nodes}
             names += [
                 node.id
@@ -73,7 +91,10 @@ def _variables(side: Any, data: Dataset) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _frame(data: Dataset, effects: Collection[Effect], rows: Ints | slice = slice(None)) -> Any:
+def _frame(
+    formula: str, data: Dataset, effects: Collection[Effect], rows: Ints | slice = slice(None)
+) -> Any:
+    """Numbers are floats, as integers would overflow, but for flags that are joined by & or |."""
     import pandas as pd
 
     columns: dict[str, Any] = {}
@@ -86,9 +107,10 @@ def _frame(data: Dataset, effects: Collection[Effect], rows: Ints | slice = slic
             )
         else:
             numbers = values.as_numbers(series)[rows]
-            whole = (numbers == np.floor(numbers)).all() and np.abs(numbers).max(initial=0) < 1000
-            # Small whole numbers may be a factor's levels, which read better without a decimal.
-            columns[effect.variable] = numbers.astype(np.int64) if whole else numbers
+            name = rf"`?\b{re.escape(effect.variable)}\b`?"
+            is_joined = re.search(rf"{name}\s*[&|]|[&|]\s*{name}", formula)
+            is_flag = is_joined and np.isin(numbers, (0, 1)).all()
+            columns[effect.variable] = numbers.astype(np.int64) if is_flag else numbers
     return pd.DataFrame(columns, index=pd.RangeIndex(len(np.arange(data.n_rows)[rows])))
 
 
@@ -101,17 +123,8 @@ class Formula:
         usable = [n for n in data.names if n not in excluded and n not in ids]
         with _explained(text):
             parsed = _parse(text, usable)
+            refuse_other_dialects(text)
             self._left: Any = getattr(parsed, "lhs", ())
-            if text.lstrip().startswith("Surv("):
-                raise InputError(
-                    "For a survival time, write the formula as 'time ~ a + b', and name the "
-                    "column of events with the option `status`."
-                )
-            if re.search(r"(?<![\w.])(strata|cluster|frailty)\(", text):
-                raise InputError(
-                    f"The formula {text!r} has strata or clusters, which formulas lack. "
-                    "Give clusters in the option `groups`."
-                )
             self._right: Any = getattr(parsed, "rhs", ())
             if len(self._left) != 1 or isinstance(self._right, tuple):
                 raise InputError(
@@ -138,7 +151,9 @@ class Formula:
         with _explained(self.text):
             used = [self._data[name] for name in _variables(self._left, self._data)]
             rows = _complete(used, self._data.n_rows)
-            frame = _frame(self._data, [effect_of(series, False) for series in used], rows)
+            frame = _frame(
+                self.text, self._data, [effect_of(series, False) for series in used], rows
+            )
             result = np.full(self._data.n_rows, np.nan)
             matrix = self._left.get_model_matrix(frame, context=CONTEXT, na_action="ignore")
             result[rows] = _finite(np.asarray(matrix, float).T[-1:], [str(term)], rows)[0]
@@ -151,7 +166,10 @@ class Formula:
         effects = tuple(effect_of(data[name], name in categorical) for name in self.variables)
         with _explained(self.text):
             matrix = self._right.get_model_matrix(
-                _frame(data, effects), context=CONTEXT, na_action="ignore", output="numpy"
+                _frame(self.text, data, effects),
+                context=CONTEXT,
+                na_action="ignore",
+                output="numpy",
             )
         spec = matrix.model_spec
         intercept = any(str(term) == "1" for term in spec.formula)
@@ -168,7 +186,9 @@ class Formula:
         if any(f.eval_method.value == "python" for term in self._right for f in term.factors):
             few = np.arange(min(3, data.n_rows - 1))
             with _explained(self.text):
-                again = spec.get_model_matrix(_frame(data, effects, few), context=CONTEXT)
+                again = spec.get_model_matrix(
+                    _frame(self.text, data, effects, few), context=CONTEXT
+                )
             if not np.allclose(np.asarray(again, float).T, columns[:, few]):
                 design = replace(design, by_row=False)
         return design, columns
@@ -234,7 +254,9 @@ class FormulaDesign:
         rows = _complete([data[effect.variable] for effect in self.effects], data.n_rows)
         matrix = np.full((len(self.all_names), data.n_rows), np.nan)
         with _explained(self.formula):
-            known = self.spec.get_model_matrix(_frame(data, self.effects, rows), context=CONTEXT)
+            known = self.spec.get_model_matrix(
+                _frame(self.formula, data, self.effects, rows), context=CONTEXT
+            )
         if list(known.model_spec.column_names) != self.all_names:
             raise InputError(f"The formula {self.formula!r} gives other columns on the new data.")
         matrix[:, rows] = _finite(np.asarray(known, float).T, self.all_names, rows)

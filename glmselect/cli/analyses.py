@@ -91,15 +91,16 @@ def _number_or_word(text: str) -> float | str:
 
 
 def _read(**options: Any) -> None:
-    print(arguments.read_file(options))
+    print(arguments.read_file(options, {}))
 
 
 def _analyse(name: str, **options: Any) -> None:
     inputs = arguments.read_priors(options)
     if "kinship" in options:
         inputs += [options["kinship"], options["kinship"] + ".id"]
+    inputs += [options["checkpoint"]] if "checkpoint" in options else []
     files = outputs.take(options, *inputs, verb=getattr(gs, name))
-    data = arguments.read_file(options)
+    data = arguments.read_file(options, files)
     if len(options.get("levels", ())) == 1:
         options["levels"] = [level.strip() for level in options["levels"][0].split(",")]
     if "formula" in options:

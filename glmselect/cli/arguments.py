@@ -40,18 +40,30 @@ def add_file(parser: Parser) -> None:
     group.add_argument("--sheet", help="which sheet of a workbook")
     group.add_argument("--format", help="the reader, with any options, as in 'rqtl(cross=risib)'")
     group.add_argument("--cross", help="bc, f2, riself, risib or dh")
-    group.add_argument("--genotypes", help="the codes of AA, AB and BB, separated by commas")
+    group.add_argument("--genotypes", help="the codes of AA, AB and BB, as in A,H,B or CC=AA,CB=AB")
     group.add_argument("--missing", help="further codes for a missing value, as in --missing=-99")
+    group.add_argument("--numeric", help="PLINK traits whose 0, 1 and 2 are plain numbers")
     group.add_argument("--decimal", help="the decimal mark, if it cannot be inferred")
     names(group, "--chromosomes", "use only these")
     group.add_argument("--min-maf", type=float, help="leave out markers with a rarer allele")
     group.add_argument("--max-missing", type=float, help="leave out markers with more missing")
 
 
-def read_file(options: dict[str, Any]) -> "gs.Dataset":
-    """Take the options of `add_file` out, and read the file."""
-    keys = ("format", "cross", "genotypes", "missing", "decimal", "traits", "id", "sheet")
+def read_file(options: dict[str, Any], files: dict[str, str]) -> "gs.Dataset":
+    """Take the options of `add_file` out, and read the file. `files` are yet to be written."""
+    keys = (
+        "format",
+        "cross",
+        "genotypes",
+        "missing",
+        "numeric",
+        "decimal",
+        "traits",
+        "id",
+        "sheet",
+    )
     data = gs.read(options.pop("file"), **{key: options.pop(key) for key in keys if key in options})
+    outputs.refuse_overwriting(files, *data.sources)
     if "chromosomes" in options:
         data = data.subset(chromosomes=options.pop("chromosomes"))
     limits = {key: options.pop(key) for key in ("min_maf", "max_missing") if key in options}

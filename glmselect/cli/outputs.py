@@ -21,13 +21,9 @@ def add_options(parser: Any) -> None:
 def take(options: dict[str, Any], *inputs: str, verb: Any = None) -> dict[str, str]:
     """Take these options out, and refuse now what would fail, or do harm, after the work."""
     files = {key: options.pop(key) for key in (*FILES, "kind") if key in options}
-    sources = [*inputs, *options.get("traits", ()), *filter(None, [options.get("file")])]
-    used = [Path(source).expanduser().resolve() for source in sources]
-    used += [path.with_suffix(end) for path in used for end in (".bed", ".bim", ".fam")]
+    refuse_overwriting(files, *inputs, *options.get("traits", ()), options.get("file"))
     for key in files.keys() & FILES:
         path = Path(files[key]).expanduser().resolve()
-        if path in used:
-            raise InputError(f"--{key} would overwrite {files[key]}, which is in use. Rename it.")
         if path.is_dir() or not os.access(path.parent, os.W_OK):
             raise InputError(f"Cannot write {files[key]}: name a file in a writable folder.")
         if key == "plot" and path.suffix.lower() not in PICTURES:
@@ -36,10 +32,19 @@ def take(options: dict[str, Any], *inputs: str, verb: Any = None) -> dict[str, s
             from glmselect.storage.tables import check_suffix
 
             check_suffix(path)
-        used.append(path)
     if "kind" in files:
         _check_kind(files, verb)
     return files
+
+
+def refuse_overwriting(files: dict[str, str], *sources: str | Path | None) -> None:
+    used = [Path(source).expanduser().resolve() for source in sources if source]
+    for key in (key for key in FILES if key in files):
+        path = Path(files[key]).expanduser().resolve()
+        # Where letter case does not count, two names may be one file.
+        if path in used or (path.exists() and any(p.exists() and p.samefile(path) for p in used)):
+            raise InputError(f"--{key} would overwrite {files[key]}, which is in use. Rename it.")
+        used.append(path)
 
 
 def _check_kind(files: dict[str, str], verb: Any) -> None:

@@ -2,22 +2,27 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from html import escape
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any, Literal, cast
 
 import numpy as np
 import polars as pl
 
 from glmselect.arrays import Ints
+from glmselect.data.alignment import index_of, is_numbering, refuse_misaligned
 from glmselect.data.assembly import genotypes_among, panel_of
+from glmselect.data.codes import without_codes
 from glmselect.data.joining import Labelled, join
 from glmselect.data.values import as_series, is_identifier, merged_spellings, spell, tidy
 from glmselect.errors import InputError, counted, listing, refuse_repeats, refuse_unknown, unknown
-from glmselect.genetics.genetic_map import GeneticMap
+from glmselect.genetics.genetic_map import PLINK_NAMES, GeneticMap, short_name
 from glmselect.genetics.kinship import Kinship
 from glmselect.genetics.panel import Matrix, Panel
+from glmselect.genetics.sex_chromosomes import sex_column, two_sexes, with_sex_chromosomes
 from glmselect.job import Job
 from glmselect.sources.sparse import as_sparse_columns, is_sparse
 
@@ -34,6 +39,14 @@ class Dataset:
     header: Sequence[str] = ()
     #: All of the file's markers, if `panel` holds only some. Kinship comes from these.
     genome: Panel | None = None
+    #: Whether numbers such as -999 are real values, and no codes for missing ones.
+    literal: bool = False
+    #: The traits whose 0 was read as missing, beside 1 for a control and 2 for a case.
+    statuses: tuple[str, ...] = ()
+    #: The index of the pandas frame that it was made from.
+    index: Any = None
+    #: The files that it was read from.
+    sources: tuple[Path, ...] = ()
     #: The path and options with which `read` made it. A changed copy has none.
     origin: tuple[str, dict[str, Any]] | None = field(default=None, init=False)
 
@@ -64,7 +77,30 @@ class Dataset:
             c for c in self.traits.values() if c.dtype == pl.String and not is_identifier(c.name)
         )
         merged = ((column.name, merged_spellings(column)) for column in text)
-        return (*self.notes, *(f"In {name}, {listing(each)}." for name, each in merged if each))
+        on_levels = (f"In {name}, {listing(each)}." for name, each in merged if each)
+        return (*self.without_codes.notes, *on_levels)
+
+    @cached_property
+    def without_codes(self) -> "Dataset":
+        """What is analysed: the same data, with codes such as -999 as missing values."""
+        pairs = [] if self.literal else [without_codes(each) for each in self.traits.values()]
+        if not any(found for _, found in pairs):
+            return self
+        note = (
+            f"Codes are taken for missing values in {listing(f for _, f in pairs if f)}. If they "
+            "are real, read the file with missing='', or pass gs.Dataset(frame, literal=True)."
+        )
+        table = pl.DataFrame([column for column, _ in pairs])
+        return replace(self, table=table, notes=(*self.notes, note))
+
+    def with_sex_chromosomes(self) -> "Dataset":
+        """The same data, with a map that knows the chromosomes on which the sexes differ."""
+        panel, sexes = self.panel, two_sexes(sex_column(self.traits))
+        if panel is None or panel.map is None or panel.centred or sexes is None:
+            return self
+        panel = copy(panel)
+        panel.map = with_sex_chromosomes(cast(GeneticMap, self.map), panel.source, sexes)
+        return replace(self, panel=panel)
 
     def in_panel(self, name: str) -> bool:
         """Whether a variable is the panel's rather than the table's. Refuses an unknown name."""
@@ -102,6 +138,7 @@ class Dataset:
             panel=self.panel and self.panel.subset(rows),
             ids=None if self.ids is None else self.ids.gather(rows),
             genome=self.genome and self.genome.subset(rows),
+            index=None,
         )
 
     def with_traits(self, /, **traits: Any) -> "Dataset":
@@ -111,7 +148,11 @@ class Dataset:
             if self.panel and name in self.panel.index:
                 raise InputError(f"{name!r} is already a marker. Choose another name.")
             columns[name] = self.vector(self._evaluated(values), name).alias(name)
-        return replace(self, table=pl.DataFrame(list(columns.values())))
+        return self._with_table(pl.DataFrame(list(columns.values())))
+
+    def _with_table(self, table: pl.DataFrame, *notes: str) -> "Dataset":
+        data = replace(self, table=table, notes=(*self.notes, *notes))
+        return data.with_sex_chromosomes() if sex_column(self.traits) is None else data
 
     def join(self, traits: Any, id: str | None = None) -> "Dataset":
         """A copy with the columns of a frame, whose rows are matched by its column of IDs."""
@@ -127,7 +168,7 @@ class Dataset:
         table, note = join(
             Labelled("the data", self.ids, self.table), Labelled("the new table", ids, added)
         )
-        return replace(self, table=table, notes=(*self.notes, note))
+        return self._with_table(table, note)
 
     def subset(self, individuals: Any = None, chromosomes: Any = None) -> "Dataset":
         """Some individuals, by ID, by a mask or by a polars expression; or some chromosomes."""
@@ -136,6 +177,8 @@ class Dataset:
             return data
         groups = self.map.groups if self.map else {}
         names = [str(c) for c in ([chromosomes] if np.isscalar(chromosomes) else chromosomes)]
+        spellings = {short_name(name): name for name in groups}
+        names = [name if name in groups else _spelled(name, spellings) for name in names]
         refuse_unknown("chromosome", names, groups)
         return data._of_markers(
             np.flatnonzero(np.isin(self.map.chromosomes if self.map else [], names))
@@ -225,12 +268,21 @@ class Dataset:
         if isinstance(values, str):
             return self[values]
         series = as_series(values, role)
+        self.check_order(values, role)
         if len(series) != self.n_rows:
             raise InputError(
                 f"{role!r} has {counted(len(series), 'value')}, but the data has "
                 f"{counted(self.n_rows, 'row')}. Give one value for each row."
             )
         return series
+
+    def check_order(self, values: Any, role: str) -> None:
+        """Refuse pandas values whose labels are those of the rows, but in another order."""
+        index = index_of(values)
+        refuse_misaligned(self.index, index, role)
+        if index is not None and self.ids is not None and not is_numbering(index):
+            ids = sys.modules["pandas"].Index(self.ids.to_list())
+            refuse_misaligned(ids, index.map(spell), role)
 
     def __repr__(self) -> str:
         lines = self.panel.describe() if self.panel else []
@@ -245,6 +297,11 @@ class Dataset:
 
     def _repr_html_(self) -> str:
         return f"<pre style='white-space:pre-wrap'>{escape(repr(self))}</pre>"
+
+
+def _spelled(chromosome: str, spellings: dict[str, str]) -> str:
+    short = short_name(chromosome)
+    return spellings.get(short, spellings.get(PLINK_NAMES.get(short, ""), chromosome))
 
 
 def as_text(ids: pl.Series) -> pl.Series:
@@ -275,7 +332,11 @@ def in_memory(data: Any) -> Dataset:
         if len({len(column) for column in columns}) > 1:
             lengths = listing(f"{column.name} has {len(column)}" for column in columns)
             raise InputError(f"The columns differ in length: {lengths}.")
-        return of_columns(columns)
+        indexes = {name: index_of(values) for name, values in data.items()}
+        first = next((index for index in indexes.values() if index is not None), None)
+        for name, index in indexes.items():
+            refuse_misaligned(first, index, str(name))
+        return replace(of_columns(columns), index=first)
     return Dataset(panel=Matrix(as_matrix(data)))
 
 

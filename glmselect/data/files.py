@@ -19,8 +19,9 @@ from glmselect.errors import InputError, listing
 
 MAX_BYTES = 2 << 30  # of a file that is read whole or as text, after unpacking
 MAX_LINE = 1 << 26
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 SAMPLE = 1 << 22  # bytes from which the encoding is judged
+BEYOND_ASCII = bytes(range(128, 256))
 #: What the standard library raises for a missing, damaged or encrypted file.
 UNREADABLE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, KeyError, ValueError)
 
@@ -45,10 +46,13 @@ class DataFile:
         self.sheet: str | None = None
         self.separator: str | None = None
         self.comment: str | None = None
+        #: This file and those that were sought beside it, on disk.
+        self.sources: list[Path] = archive.sources if archive else [self.path]
 
     def beside(self, name: str) -> "DataFile":
         """Another file in the same folder or archive."""
         if self.archive is None:
+            self.sources.append(self.path.parent / name)
             return DataFile(self.path.parent / name)
         member = posixpath.normpath((self.path.parent / name).as_posix())
         return DataFile(member, archive=self.archive)
@@ -112,19 +116,27 @@ class DataFile:
             raise InputError(f"{self.name} holds {held}. Unpack it, and name the file to read.")
         return chosen[0]
 
-    def lines(self) -> Iterator[str]:
-        """The text, a line at a time."""
+    @cached_property
+    def _encoding(self) -> str:
+        """Judged from the first part of the file that is more than plain ASCII."""
         from charset_normalizer import from_bytes
 
         with self.open() as stream:
-            sample = stream.read(SAMPLE)
-            sample = sample if len(sample) < SAMPLE else sample.rpartition(b"\n")[0] or sample
-            matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=1)
-            match = min(matches, key=lambda each: each.encoding != "utf_8", default=None)
-            if match is None or "\0" in str(match):
-                raise self._not_text()
-            stream.seek(0)
-            text, size = io.TextIOWrapper(stream, match.encoding), 0
+            while (sample := stream.read(SAMPLE)).isascii() and sample and b"\0" not in sample:
+                if stream.tell() > MAX_BYTES:
+                    break
+        if len(sample) == SAMPLE:  # it must not end inside a character
+            sample = sample[: len(sample.rstrip(BEYOND_ASCII)) // 2 * 2]
+        matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=1)
+        texts = [match.encoding for match in matches if "\0" not in str(match)]
+        if not texts:
+            raise self._not_text()
+        return "utf_8" if "utf_8" in texts else texts[0]
+
+    def lines(self) -> Iterator[str]:
+        """The text, a line at a time."""
+        with self.open() as stream:
+            text, size = io.TextIOWrapper(stream, self._encoding), 0
             while line := text.readline(MAX_LINE):
                 if len(line) == MAX_LINE:
                     raise InputError(

@@ -3,6 +3,7 @@
 import math
 import re
 import sys
+import unicodedata
 from collections import Counter
 from typing import Any
 
@@ -23,6 +24,7 @@ _UNIT = re.compile(
 )
 _GENOTYPE = re.compile(r"(?i)(([a-z])[/|]?\2 ?)+")
 _NUMBER_LIKE = r"^[<>=~(+\-\u2212$€£\s]*[.,]?\d[\d\s.,']*([eE][-+]?\d+)?\s*[-%$€£)]?$"
+_DATE = r"^(\d{4}[-./]\d\d?[-./]\d\d?|\d\d?[-./]\d\d?[-./](\d{4}|\d\d))([ T]\d\d?:.*)?$"
 
 
 def is_identifier(name: str) -> bool:
@@ -95,8 +97,8 @@ def tidy(series: pl.Series) -> pl.Series:
 
 
 def tidy_text(series: pl.Series) -> pl.Series:
-    """Text without stray spaces, and with null for the words that mean missing."""
-    text = series.str.strip_chars()
+    """Text without stray spaces, with one form of each accent, and with null for missing."""
+    text = series.str.strip_chars().str.normalize("NFC")
     # Beside "+", a dash is the other level.
     words = [word for word in MISSING if word != "-" or not (text == "+").any()]
     return text.set(text.str.to_lowercase().is_in(words).fill_null(False), None)
@@ -142,8 +144,16 @@ def looks_numeric(series: pl.Series) -> bool:
     like = text.str.contains(_NUMBER_LIKE)
     # A few classes such as "<5" are levels, but one such entry among plain numbers is a slip.
     odd = text.cast(pl.Float64, strict=False).null_count()
-    levels = like.all() and text.n_unique() <= 12 and not 0 < odd <= max(1, len(text) / 50)
-    return bool(like.sum() > len(text) / 2 and not levels)
+    is_slip = 0 < odd <= max(1, len(text) / 50)
+    levels = text.n_unique() <= 12 and (odd == len(text) or (like.all() and not is_slip))
+    return bool(like.sum() > len(text) / 2 and not levels and not holds_dates(series))
+
+
+def holds_dates(series: pl.Series) -> bool:
+    if series.dtype != pl.String:
+        return series.dtype.is_temporal()
+    text = series.drop_nulls().head(1000)
+    return bool(text.str.contains(_DATE).sum() > len(text) / 2)
 
 
 def as_levels(series: pl.Series) -> tuple[pl.Series, tuple[str, ...]]:
@@ -153,10 +163,11 @@ def as_levels(series: pl.Series) -> tuple[pl.Series, tuple[str, ...]]:
         names = {value: spell(value) for value in values}
         text = pl.Series(series.name, [names.get(value) for value in series], pl.String)
         return text, tuple(names.values())
-    text = series.cast(pl.String)
+    text = series.cast(pl.String).str.normalize("NFC")
     counts: Counter[str] = Counter(dict(text.drop_nulls().alias("level").value_counts().rows()))
     if isinstance(series.dtype, pl.Enum):
-        return text, tuple(level for level in series.dtype.categories if level in counts)
+        declared = series.dtype.categories.str.normalize("NFC").unique(maintain_order=True)
+        return text, tuple(level for level in declared if level in counts)
     usual = _usual_spellings(counts)
     merged = text.replace(usual) if usual else text
     return merged, tuple(sorted(counts.keys() - usual.keys(), key=_alphabetical))
@@ -195,8 +206,9 @@ def spell(value: object) -> str:
 def level_numbers(series: pl.Series, levels: tuple[str, ...]) -> Floats:
     """Each row's place among `levels`, NaN if missing. Refuses any other level."""
     text, present = as_levels(series)
-    places = {level.casefold(): place for place, level in enumerate(levels)}
-    places |= {level: place for place, level in enumerate(levels)}
+    composed = [unicodedata.normalize("NFC", level) for level in levels]
+    places = {level.casefold(): place for place, level in enumerate(composed)}
+    places |= {level: place for place, level in enumerate(composed)}
     found = {level: places.get(level, places.get(level.casefold())) for level in present}
     for level, place in found.items():
         if place is None:

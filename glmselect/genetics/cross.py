@@ -46,10 +46,12 @@ class Cross(Panel):
     design: str = field()
     genotypes: tuple[str, ...] = field()
     male: Flags | None = None
-    #: Whether each F2 individual descends from the reciprocal cross.
+    #: Whether each F2 individual or sib-mated line descends from the reciprocal cross.
     reciprocal: Flags | None = None
     #: The groups in which a marker on X has a further column, for an effect of its own there.
     x_parts: tuple[str, ...] = ()
+    #: For each individual, how many calls on X were left out as impossible for its sex.
+    contradictions: Ints | None = None
 
     centred = True
     holds_calls = True
@@ -66,10 +68,17 @@ class Cross(Panel):
     def _chain(self, chromosome: str) -> Chain:
         if chromosome not in self._chains:
             markers = self.map.groups[chromosome]
-            switches = recombination(np.diff(self.map.positions[markers]), self.design)
+            on_x, reciprocal = bool(self.map.on_x[markers[0]]), None
+            switches = recombination(np.diff(self.map.positions[markers]), self.design, on_x)
+            if on_x and self.design == "risib":
+                reciprocal = self._from_reciprocal
             states = self._scores(markers[0]).shape[1]
-            self._chains[chromosome] = Chain(self.calls[markers], switches, states)
+            self._chains[chromosome] = Chain(self.calls[markers], switches, states, reciprocal)
         return self._chains[chromosome]
+
+    @property
+    def _from_reciprocal(self) -> Flags:
+        return np.zeros(self.n_rows, bool) if self.reciprocal is None else self.reciprocal
 
     def _scores(self, marker: int) -> Floats:
         """The value of each genotype in each of a marker's columns."""
@@ -95,11 +104,8 @@ class Cross(Panel):
     @cached_property
     def _x_members(self) -> dict[str, Flags]:
         """The groups whose X chromosomes differ from those of the first cross's females."""
-        nobody = np.zeros(self.n_rows, bool)
-        male = nobody if self.male is None else self.male
-        has_directions = self.reciprocal is not None and self.design == "f2"
-        reciprocal = self.reciprocal if has_directions else None
-        return {"male": male, "reciprocal": nobody if reciprocal is None else reciprocal & ~male}
+        male = np.zeros(self.n_rows, bool) if self.male is None else self.male
+        return {"male": male, "reciprocal": self._from_reciprocal & ~male & (self.design == "f2")}
 
     @property
     def x_groups(self) -> tuple[str, ...]:
@@ -199,8 +205,12 @@ class Cross(Panel):
         return self.design in ("bc", "f2", "dh")  # one generation from an F1
 
     def strata(self, columns: Ints) -> list[pl.Series]:
-        if self.design not in ("bc", "f2") or not self.map.on_x[self.owner[columns]].any():
+        if self.design in ("riself", "dh") or not self.map.on_x[self.owner[columns]].any():
             return []
+        if self.design == "risib":
+            return [
+                pl.Series(X_GROUP, np.where(self._from_reciprocal, "reciprocal cross", "cross"))
+            ]
         groups = np.full(self.n_rows, "female", dtype=object)
         groups[self._x_members["reciprocal"]] = "female, reciprocal cross"
         groups[self._x_members["male"]] = "male"
@@ -216,14 +226,18 @@ class Cross(Panel):
             map=self.map.subset(markers),
             male=None if self.male is None else self.male[who],
             reciprocal=None if self.reciprocal is None else self.reciprocal[who],
+            contradictions=None if self.contradictions is None else self.contradictions[who],
         )
 
     def describe(self) -> list[str]:
-        counts = [np.sum(self.calls == mask, axis=1)[~self.map.on_x].sum() for mask in range(7)]
-        scores = (THREE_STATES if self.design == "f2" else TWO_STATES)[0]
+        only_x = self.map.on_x.all()
+        counted = self.map.on_x if only_x else ~self.map.on_x
+        counts = [np.sum(self.calls == mask, axis=1)[counted].sum() for mask in range(7)]
+        scores = (THREE_STATES if self.design == "f2" and not only_x else TWO_STATES)[0]
+        names = ("first allele", "second allele") if only_x else self.genotypes
         codes = [
             f"{name} = {score:+g} ({counts[1 << state]:,})"
-            for state, (name, score) in enumerate(zip(self.genotypes, scores))
+            for state, (name, score) in enumerate(zip(names, scores))
         ]
         partial = {3: self.genotypes[-1], 6: self.genotypes[0]}
         codes += [
@@ -232,6 +246,6 @@ class Cross(Panel):
         return [
             f"{len(self.names):,} markers on {len(self.map.groups)} chromosomes, "
             f"{DESIGNS[self.design]}",
-            f"Autosomal genotypes: {', '.join(codes)}",
+            f"{'Alleles on X' if only_x else 'Autosomal genotypes'}: {', '.join(codes)}",
             f"Missing calls: {np.mean(self.calls == 0):.1%}",
         ]

@@ -1,6 +1,7 @@
 """Where markers lie, and how distance turns into recombination."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -10,13 +11,16 @@ from numpy.typing import NDArray
 
 from glmselect.arrays import Flags, Floats, Ints
 
-X_NAMES, Y_NAMES = ("X", "CHRX"), ("Y", "CHRY")
-#: PLINK's numbers for X and Y. In a cross, which may be of any species, they are autosomes.
-PLINK_NUMBERS = ("23", "24")
+#: PLINK's numbers for the human chromosomes that have none of their own.
+PLINK_NAMES = {"23": "X", "24": "Y", "25": "XY", "26": "MT"}
 
 
-def is_x(chromosome: str) -> bool:
-    return chromosome.upper() in X_NAMES
+def short_name(chromosome: str) -> str:
+    """One spelling for each chromosome: 1 for chr1 and 01, and X for ChromosomeX and x."""
+    match = re.fullmatch(r"(?i)(?:chr(?:omosome)?[ _]?)?0*(\d+|x|y|xy|mt|par[12])", chromosome)
+    if match:
+        return match[1].upper()
+    return "MT" if chromosome.upper() in ("M", "CHRM") else chromosome
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,10 @@ class GeneticMap:
     unit: Literal["cM", "bp"] = "cM"
     #: Each marker's place on a physical map, if there is one beside a map in cM. It may be NaN.
     megabases: Floats | None = None
+    #: The chromosomes of which a male has one copy and a female two, if not those named X.
+    x: frozenset[str] | None = None
+    #: Any others on which the sexes differ, beside one named Y.
+    unpaired: frozenset[str] = frozenset()
 
     @classmethod
     def of(
@@ -69,14 +77,27 @@ class GeneticMap:
         return np.argsort(self._order, kind="stable")
 
     @cached_property
+    def x_names(self) -> frozenset[str]:
+        return self._named("X") if self.x is None else self.x
+
+    def _named(self, *names: str) -> frozenset[str]:
+        return frozenset(name for name in self._numbered[0] if short_name(name) in names)
+
+    def _on(self, names: frozenset[str]) -> Flags:
+        return np.array([name in names for name in self._numbered[0]])[self.numbers]
+
+    @cached_property
     def on_x(self) -> Flags:
-        return np.array([is_x(name) for name in self._numbered[0]])[self.numbers]
+        return self._on(self.x_names)
 
     @cached_property
     def on_sex_chromosome(self) -> Flags:
-        """Which markers of a SNP panel are on X or Y."""
-        known = (*X_NAMES, *Y_NAMES, *PLINK_NUMBERS)
-        return np.array([name.upper() in known for name in self._numbered[0]])[self.numbers]
+        return self._on(self.x_names | self.unpaired | self._named("Y"))
+
+    @cached_property
+    def on_autosome(self) -> Flags:
+        """Mitochondria have one copy too, and markers on 0 have no known place."""
+        return ~(self.on_sex_chromosome | self._on(self._named("MT", "0")))
 
     def distances(self, some: Ints, others: Ints) -> Floats:
         """From each of some markers to each of the others. Across chromosomes it is infinite."""
@@ -85,10 +106,11 @@ class GeneticMap:
 
     def subset(self, markers: NDArray[Any]) -> "GeneticMap":
         megabases = None if self.megabases is None else self.megabases[markers]
-        return GeneticMap(self.chromosomes[markers], self.positions[markers], self.unit, megabases)
+        chromosomes, positions = self.chromosomes[markers], self.positions[markers]
+        return replace(self, chromosomes=chromosomes, positions=positions, megabases=megabases)
 
 
-def recombination(distance: Floats, design: str) -> Floats:
+def recombination(distance: Floats, design: str, on_x: bool = False) -> Floats:
     """The chance that a chromosome switches parent over this many cM, by Haldane's function.
 
     Inbred lines have had many generations in which to recombine (Haldane and Waddington, 1931).
@@ -97,5 +119,5 @@ def recombination(distance: Floats, design: str) -> Floats:
     if design == "riself":
         return 2 * once / (1 + 2 * once)
     if design == "risib":
-        return 4 * once / (1 + 6 * once)
+        return 8 / 3 * once / (1 + 4 * once) if on_x else 4 * once / (1 + 6 * once)
     return once

@@ -14,7 +14,7 @@ from glmselect.genetics.genetic_map import GeneticMap
 from glmselect.sources.base import ColumnSource
 from glmselect.sources.dense import ArraySource
 from glmselect.sources.sparse import SparseSource, is_sparse
-from glmselect.terms import Effect
+from glmselect.terms import Effect, Witness
 
 
 class Panel(ABC):
@@ -77,6 +77,10 @@ class Panel(ABC):
 
     def effect(self, column: int, width: int = 1) -> Effect:
         return Effect(self.names[column])
+
+    def strand(self, column: int) -> tuple[Witness, ...]:
+        """What a model must keep, to tell whether new data has this column's strand."""
+        return ()
 
     def locate(self, effect: Effect) -> tuple[int, float, float]:
         """Where to find another data set's effect here: (column, sign, centre)."""

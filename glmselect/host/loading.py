@@ -1,5 +1,6 @@
 """Whatever the user passed as data, as a Dataset."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,10 @@ LEADING_SUFFIXES = (".yaml", ".yml", ".json", ".bed")
 
 
 def as_dataset(data: Any) -> Dataset:
+    return as_given(data).without_codes
+
+
+def as_given(data: Any) -> Dataset:
     return read_file(data) if isinstance(data, str | PathLike) else in_memory(data)
 
 
@@ -50,10 +55,11 @@ def read_file(
         reader = create(registry().find(Reader.kind, format), options)
     else:
         reader = registry().resolve(Reader, format)
-    data: Dataset = reader.read(file)
+    data: Dataset = reader.read(file).with_sex_chromosomes()
     for each in () if reader.joins_traits else file.traits:
         data = data.join(read_file(each.path, id=id, sheet=sheet), id)
-    return data
+    sources = tuple(source for each in (file, *file.traits) for source in each.sources)
+    return replace(data, sources=sources, literal=getattr(reader, "missing", None) == "")
 
 
 def _recognise(file: DataFile) -> type[Reader]:

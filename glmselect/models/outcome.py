@@ -9,6 +9,7 @@ import polars as pl
 
 from glmselect.arrays import Flags, Floats, Ints, first_true
 from glmselect.contracts.family import Family
+from glmselect.data.codes import without_codes
 from glmselect.data.dataset import Dataset, in_memory
 from glmselect.data.values import as_numbers
 from glmselect.errors import InputError, counted, listing
@@ -101,11 +102,17 @@ def read_outcome(
     family, event = _family(roles), roles.get("event")
     sources = _response_sources(response, family, roles.get("status"))
     labels = family.columns if family else ("y",)
+    data.check_order(response, "the response")
     parts = [_vector(data, source, label) for source, label in zip(sources, labels)]
+    required, notes = list(required), []
+    _refuse_statuses(data, required)
+    if not (data.literal or isinstance(response, str)):
+        parts[0], found = without_codes(parts[0])
+        notes += [f"Codes are taken for missing values in {found}."] if found else []
     given = {role: roles.get(role) for role in ("offset", "weights", "frequencies", "trials")}
     vectors = {role: _vector(data, x, role) for role, x in given.items() if x is not None}
 
-    keep, notes = np.ones(data.n_rows, bool), []
+    keep = np.ones(data.n_rows, bool)
     gaps = [series for series in (*parts, *vectors.values(), *required) if series.null_count()]
     for series in gaps:
         keep &= series.is_not_null().to_numpy()
@@ -160,6 +167,15 @@ def read_outcome(
         (*coded.notes, *notes),
         is_counted,
     )
+
+
+def _refuse_statuses(data: Dataset, covariates: list[pl.Series]) -> None:
+    """PLINK reads 0, 1 and 2 in one way as a trait, and in another as a covariate."""
+    for name in (column.name for column in covariates if column.name in data.statuses):
+        raise InputError(
+            f"{name!r} was read as a case-control trait, with 0 for missing. To use it as a "
+            f"covariate, read the data with numeric={name!r}."
+        )
 
 
 def _family(roles: Roles) -> Family | None:

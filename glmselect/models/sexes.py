@@ -9,6 +9,7 @@ from glmselect.arrays import Ints
 from glmselect.candidates.columns import Columns, encode
 from glmselect.data.values import as_levels
 from glmselect.errors import counted
+from glmselect.genetics.sex_chromosomes import sex_column
 from glmselect.models.null import NullModel, Sex
 from glmselect.terms import Effect
 
@@ -26,16 +27,15 @@ def allow_for_sex(null: NullModel, columns: Columns, allow: bool) -> NullModel:
     genome = null.outcome.data.genome  # some of a file's chromosomes get the tests of them all
     if not (sex_linked(columns) or (allow and genome and genome.sex_linked.any())):
         return null
-    traits = null.outcome.data.traits
-    known = [name for name in traits if name.lower() in ("sex", "gender")]
-    if not known and not sex_linked(columns):
+    known = sex_column(null.outcome.data.traits)
+    if known is None and not sex_linked(columns):
         return null
-    if not known:
+    if known is None:
         note = "Sex is unknown, so a difference between the sexes could pass for a locus on X or Y."
         return null.with_remark(note)
-    if known[0] in null.outcome.taken:
+    if known.name in null.outcome.taken:
         return null
-    wider, sex = null.data, _as_factor(traits[known[0]])
+    wider, sex = null.data, _as_factor(known)
     for column in sex.columns[:3]:
         wider = wider.widened(column)
     if wider is null.data:
@@ -44,7 +44,7 @@ def allow_for_sex(null: NullModel, columns: Columns, allow: bool) -> NullModel:
         note = "Sex is no covariate, so a sex difference could pass for a locus on X or Y."
         return null.with_remark(note)
     note = "The tests allow for sex, as does any model with a locus on X or Y."
-    if unknown := traits[known[0]].null_count():
+    if unknown := known.null_count():
         note += f" It is unknown in {counted(unknown, 'row')}, where it could still pass for one."
     return replace(null, data=wider, sex=sex).with_remark(note)
 

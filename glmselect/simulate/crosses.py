@@ -11,7 +11,7 @@ from glmselect.arrays import Floats
 from glmselect.data.dataset import Dataset
 from glmselect.errors import InputError, unknown
 from glmselect.genetics.cross import THREE_STATES, TWO_STATES, Cross
-from glmselect.genetics.genetic_map import GeneticMap, is_x, recombination
+from glmselect.genetics.genetic_map import GeneticMap, recombination, short_name
 from glmselect.simulate.scenario import DOMINANCE, Gene, Scenario
 
 
@@ -69,7 +69,7 @@ class _CrossScenario(Scenario):
                 raise unknown("chromosome", chromosome, genetic_map.groups)
             place, markers = (chromosome, float(at)), genetic_map.groups[chromosome]
             locus = next((names[m] for m in markers if genetic_map.positions[m] == place[1]), locus)
-        if suffix and (self.design != "f2" or is_x(place[0])):
+        if suffix and (self.design != "f2" or short_name(place[0]) == "X"):
             raise InputError(f"{name!r} is a dominance effect, which only an F2 autosome has.")
         return Gene(locus + suffix, place)
 

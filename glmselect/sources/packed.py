@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glmselect.arrays import Floats, Ints
+from glmselect.errors import InputError
 from glmselect.job import Job
 from glmselect.numerics.packed import Bytes, tally
 from glmselect.numerics.sizes import BATCH, CACHE, spans
@@ -35,13 +37,35 @@ class MappedFile:
     path: str | PathLike[str]
     offset: int
     shape: tuple[int, int]
+    #: The file's size and time of change when it was read.
+    stamp: tuple[int, int]
+
+    @classmethod
+    def of(cls, path: str | PathLike[str], offset: int, shape: tuple[int, int]) -> "MappedFile":
+        return cls(path, offset, shape, _stamp(path))
+
+    @property
+    def array(self) -> Bytes:
+        """A file that has since changed would give other genotypes, or end the process."""
+        try:
+            if _stamp(self.path) == self.stamp:
+                return self._mapped
+        except OSError:
+            if "_mapped" in vars(self):  # what is mapped outlives the file's name
+                return self._mapped
+        raise InputError(f"{self.path} has changed or gone since it was read. Read it again.")
 
     @cached_property
-    def array(self) -> Bytes:
+    def _mapped(self) -> Bytes:
         return np.asarray(np.memmap(self.path, np.uint8, "r", self.offset, self.shape))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return MappedFile, (self.path, self.offset, self.shape)
+        return MappedFile, (self.path, self.offset, self.shape, self.stamp)
+
+
+def _stamp(path: str | PathLike[str]) -> tuple[int, int]:
+    status = Path(path).stat()
+    return status.st_size, status.st_mtime_ns
 
 
 @dataclass(eq=False)

@@ -72,7 +72,7 @@ FORMS = {
     "response": Form(Response, "name family labels status declared"),
     "design": Form(TermDesign, "covariates terms fills positions"),
     "term": Form(Term, "effects"),
-    "effect": Form(Effect, "variable coding levels centres offset parts"),
+    "effect": Form(Effect, "variable coding levels centres offset parts strand"),
     "space": Form(Space, "n mains pairs"),
     "random": Form(RandomPart, "method variances heritability loglik plain_loglik"),
     "scale": Form(Scale, "dispersion df"),
@@ -88,7 +88,7 @@ ADDED_IN_2: dict[str, dict[str, Any]] = {
 OPTIONAL: dict[str, dict[str, Any]] = {
     "fit": {"random": None},
     "response": {"declared": None},
-    "effect": {"offset": 0.0, "parts": ()},
+    "effect": {"offset": 0.0, "parts": (), "strand": ()},
 }
 TAGS = {form.kind: tag for tag, form in FORMS.items()}
 

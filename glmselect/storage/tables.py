@@ -1,8 +1,9 @@
 """Tables for other programs."""
 
+import io
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import polars as pl
 
@@ -30,17 +31,20 @@ def export(table: Any, path: str | PathLike[str]) -> None:
     frame, suffix = getattr(table, "table", table), check_suffix(path)
     if not isinstance(frame, pl.DataFrame):
         raise InputError(f"There is no table to export in {type(table).__name__}.")
+    # polars would hide the cause of a failed write, such as a full disk, in an error of its own.
+    content = io.BytesIO()
+    if suffix == ".parquet":
+        frame.write_parquet(content)
+    else:
+        content.write(as_csv(frame, SEPARATORS[suffix]).encode())
     with replacing(path) as stream:
-        if suffix == ".parquet":
-            frame.write_parquet(stream)
-        else:
-            write_text(frame, stream, SEPARATORS[suffix])
+        stream.write(content.getbuffer())
 
 
-def write_text(frame: pl.DataFrame, stream: IO[Any], separator: str = ",") -> None:
+def as_csv(frame: pl.DataFrame, separator: str = ",") -> str:
     names = _inert(pl.Series(frame.columns, dtype=pl.String))
     columns = [_inert(column).alias(name) for column, name in zip(frame.get_columns(), names)]
-    pl.DataFrame(columns).write_csv(stream, separator=separator)
+    return pl.DataFrame(columns).write_csv(separator=separator)
 
 
 def _inert(column: pl.Series) -> pl.Series:

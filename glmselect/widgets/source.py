@@ -10,7 +10,7 @@ from typing import Any
 import ipywidgets as w
 
 from glmselect.data.dataset import Dataset
-from glmselect.host.loading import EXAMPLE, LEADING_SUFFIXES, as_dataset
+from glmselect.host.loading import EXAMPLE, LEADING_SUFFIXES, as_given
 from glmselect.widgets.calls import Call, Named, is_literal
 from glmselect.widgets.forms import control
 
@@ -54,7 +54,7 @@ class Source:
 
     def dataset(self, wanted: Call | Named) -> Dataset:
         if self._read is None or self._read[0] is not wanted:
-            self._read = wanted, wanted() if isinstance(wanted, Call) else as_dataset(wanted.value)
+            self._read = wanted, wanted() if isinstance(wanted, Call) else as_given(wanted.value)
         return self._read[1]
 
     def controls(self, changed: Callable[[], None]) -> list[Any]:

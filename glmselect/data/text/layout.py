@@ -25,7 +25,7 @@ Rows = Iterable[tuple[int, list[str]]]
 
 def from_lines(name: str, lines: Iterator[str], separator: str | None, comment: str | None) -> Grid:
     if comment:
-        lines = ("\n" if line.startswith(comment) else line for line in lines)
+        lines = _without_leading(comment, lines)
     head, filled, size = [], 0, 0
     for line in lines:
         head.append(line)
@@ -43,6 +43,15 @@ def from_lines(name: str, lines: Iterator[str], separator: str | None, comment: 
         return from_rows(name, _rows(chain(head, lines), separator), separator == ",")
     except csv.Error as error:
         raise InputError(f"{name} has a stray quotation mark ({error}).") from None
+
+
+def _without_leading(comment: str, lines: Iterator[str]) -> Iterator[str]:
+    """Comments end at the header. A later line that starts like one is data, as is the ID #5."""
+    for line in lines:
+        yield "\n" if line.startswith(comment) else line
+        if line.strip() and not line.startswith(comment):
+            break
+    yield from lines
 
 
 def _cleaned(lines: Iterable[str], separator: str) -> Iterable[str]:

@@ -81,6 +81,7 @@ def group_columns(data: Dataset, groups: Any) -> list[pl.Series]:
     if groups is None:
         return []
     if len(getattr(groups, "shape", ())) == 2:
+        data.check_order(groups, "groups")
         is_frame = hasattr(groups, "columns")
         groups = list(in_memory(groups).traits.values() if is_frame else groups.T)
     elif not isinstance(groups, list | tuple) or _is_vector(data, groups):

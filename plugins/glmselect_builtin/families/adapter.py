@@ -28,6 +28,7 @@ LINKS = (
     "LogC",
     "Logit",
     "LogLog",
+    "Power",
     "Probit",
     "Sqrt",
 )
@@ -52,6 +53,7 @@ class Statsmodels(Family):
     via: str | None = option(None, f"The link, if not the default: {', '.join(LINKS)}")
     shape: float | None = option(None, "NegativeBinomial's alpha, or Tweedie's variance power")
     proportions: bool = option(False, "Whether a Binomial response is a share of its trials")
+    power: float | None = option(None, "The exponent of the Power link")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -61,13 +63,16 @@ class Statsmodels(Family):
         object.__setattr__(self, "via", self.via and _spelled("link", self.via, LINKS))
         if self.shape is not None and self.distribution not in SHAPES:
             raise InputError(f"The {self.distribution} distribution has no shape to set.")
+        if (self.power is not None) != (self.via == "Power"):
+            raise InputError("The Power link needs the option `power`, and no other link has it.")
 
     @classmethod
     def of(cls, family: Any) -> "Statsmodels":
         """From an instance such as `sm.families.Gamma(sm.families.links.Log())`."""
         name = type(family).__name__
         shape = getattr(family, SHAPES[name]) if name in SHAPES else None
-        return cls(name, type(family.link).__name__, shape)
+        link = type(family.link).__name__
+        return cls(name, link, shape, power=family.link.power if link == "Power" else None)
 
     @cached_property
     def _family(self) -> Any:
@@ -75,7 +80,8 @@ class Statsmodels(Family):
 
         from statsmodels.genmod import families
 
-        options = {"link": getattr(families.links, self.via)()} if self.via else {}
+        power = [] if self.power is None else [self.power]
+        options = {"link": getattr(families.links, self.via)(*power)} if self.via else {}
         if self.distribution in SHAPES:
             options[SHAPES[self.distribution]] = 1.0 if self.shape is None else self.shape
         with warnings.catch_warnings(action="ignore"):  # step halving keeps means in their domain

@@ -43,12 +43,14 @@ class TextOptions(Reader):
         if self.decimal not in (None, ".", ","):
             raise InputError(f"The option decimal must be '.' or ',', not {self.decimal!r}.")
 
+    @property
+    def missing_codes(self) -> list[str]:
+        return [code.strip(",;") for code in (self.missing or "").replace(",-", " -").split()]
+
     def table(
         self, header: list[str], body: Grid, id: str | None = None, missing: Sequence[str] = ()
     ) -> pl.DataFrame:
-        return body.frame(
-            named(header), self.decimal, [*(self.missing or "").split(), *missing], id
-        )
+        return body.frame(named(header), self.decimal, [*self.missing_codes, *missing], id)
 
     def labelled(
         self, file: DataFile, header: list[str], body: Grid, rotated: bool = False

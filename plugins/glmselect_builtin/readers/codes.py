@@ -1,37 +1,59 @@
-"""What a cross's genotype codes mean, and which kind of cross they imply."""
+"""What a cross's genotype codes mean."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import partial
 
-from glmselect.plugin import InputError, listing
+from glmselect.plugin import InputError, listing, refuse_repeats, refuse_unknown
 
 # Bit masks of the genotypes that a code allows.
 AA, AB, BB, NOT_BB, NOT_AA = ORDER = (1, 2, 4, 3, 6)
 
+#: What a user may call them.
+WORDS = dict(zip(("AA", "AB", "BB", "not BB", "not AA"), ORDER)) | dict(zip("AHBDC", ORDER))
+
 Meanings = dict[str, int]
+#: The meaning of each code that can be understood, and the names of AA, AB and BB.
+Codes = tuple[Meanings, tuple[str, str, str]]
 
 
-def infer_codes(counts: Counter[str]) -> tuple[Meanings, tuple[str, str, str]]:
-    """The meaning of each code that can be understood, and the names of AA, AB and BB."""
+def infer_codes(counts: Counter[str], autosomal: Counter[str]) -> Codes:
     common = [code for code, count in counts.most_common() if count >= 0.002 * counts.total()]
     if all(re.fullmatch(r"-?\d(\.0)?", code) for code in common):
         return _numbers(counts, common)
     if all(len(code) == 1 for code in common):
         return _letters(counts, {code.upper() for code in common})
-    return _strain_pairs(counts, common)
+    # On X alone, Y is a male's other chromosome. Anywhere else it is a strain.
+    is_strain = any("Y" in _alleles(code, True) for code in common if autosomal[code])
+    return _strain_pairs(counts, common, partial(_alleles, y_is_strain=is_strain))
 
 
-def given_codes(codes: Sequence[str], inbred: bool) -> tuple[Meanings, tuple[str, str, str]]:
-    codes = [code.strip() for code in codes]
-    if not 2 <= len(codes) <= 5:
+def given_codes(text: str, inbred: bool) -> Codes:
+    """From codes in order, as in 'A,H,B', or with their meanings, as in 'CC=AA,CB=AB,BB=BB'."""
+    codes = [code.strip() for code in text.split(",")]
+    order: tuple[int, ...] = (AA, BB) if inbred and len(codes) == 2 else ORDER
+    if "=" in text:
+        pairs = [[part.strip() for part in code.rpartition("=")[::2]] for code in codes]
+        codes, words = map(list, zip(*pairs))
+        known = WORDS | dict(zip("12345", order))
+        if "0" in words:  # the counts of an allele
+            known |= {"0": AA, "1": AB, "2": BB}
+        refuse_unknown("genotype", words, known)
+        order = tuple(known[word] for word in words)
+    elif not 2 <= len(codes) <= 5:
         raise InputError(f"`genotypes` needs two to five codes, not {listing(codes)}.")
-    if len(codes) == 2 and inbred:
-        return {codes[0]: AA, codes[1]: BB}, (codes[0], "H", codes[1])
-    return dict(zip(codes, ORDER)), (codes[0], codes[1], (*codes, "B")[2])
+    refuse_repeats(codes, "codes in `genotypes`")
+    return named_codes(dict(zip(codes, order)))
 
 
-def _numbers(counts: Counter[str], common: list[str]) -> tuple[Meanings, tuple[str, str, str]]:
+def named_codes(meanings: Meanings) -> Codes:
+    """Each genotype goes by its first code."""
+    names = {mask: code for code, mask in reversed(meanings.items())}
+    return meanings, (names.get(AA, "A"), names.get(AB, "H"), names.get(BB, "B"))
+
+
+def _numbers(counts: Counter[str], common: list[str]) -> Codes:
     used = sorted({int(float(code)) for code in common})
     if (
         used == [-1, 1]
@@ -47,7 +69,7 @@ def _numbers(counts: Counter[str], common: list[str]) -> tuple[Meanings, tuple[s
     raise _unclear(counts)
 
 
-def _letters(counts: Counter[str], used: set[str]) -> tuple[Meanings, tuple[str, str, str]]:
+def _letters(counts: Counter[str], used: set[str]) -> Codes:
     strains = sorted(used - {"H", "U"})
     if {"A", "B"} <= used or set(strains) <= {"A", "B"}:
         strains, meanings = ["A", "B"], dict(zip("AHBDC", ORDER))
@@ -61,18 +83,20 @@ def _letters(counts: Counter[str], used: set[str]) -> tuple[Meanings, tuple[str,
     return found, (strains[0], "H", strains[1])
 
 
-def _strain_pairs(counts: Counter[str], common: list[str]) -> tuple[Meanings, tuple[str, str, str]]:
+def _strain_pairs(
+    counts: Counter[str], common: list[str], split: Callable[[str], list[str]]
+) -> Codes:
     """Codes such as CC, CB, BB and 'not CC'. The commonest heterozygote orders the strains."""
-    letters = {allele for code in common for allele in _alleles(code)}
+    letters = {allele for code in common for allele in split(code)}
     fold = str.upper if len(letters) > 2 else str  # in AA, Aa and aa the case matters
-    pairs = [tuple(map(fold, _alleles(code))) for code in common if _alleles(code)]
+    pairs = [tuple(map(fold, split(code))) for code in common if split(code)]
     mixed = [pair for pair in pairs if pair[0] != pair[1]]
     strains = list(mixed[0]) if mixed else sorted({pair[0] for pair in pairs})
     if len(strains) != 2:
         raise _unclear(counts)
     meanings = {}
     for code in counts:
-        alleles = [fold(allele) for allele in _alleles(code)]
+        alleles = [fold(allele) for allele in split(code)]
         if alleles and set(alleles) <= set(strains):
             mask = 1 << alleles.count(strains[1])
             meanings[code] = 7 - mask if code.lower().startswith("not") else mask
@@ -80,13 +104,13 @@ def _strain_pairs(counts: Counter[str], common: list[str]) -> tuple[Meanings, tu
     return meanings, (first + first, first + second, second + second)
 
 
-def _alleles(code: str) -> list[str]:
+def _alleles(code: str, y_is_strain: bool) -> list[str]:
     """A code's two alleles. A male's Y stands for a second copy of his X."""
     code = re.sub(r"(?i)^not[ _-]?", "", code)
     alleles = re.split(r"[/:|]", code) if re.search(r"[/:|]", code) else list(code)
     if len(alleles) != 2:
         return []
-    return [alleles[0]] * 2 if alleles[1] == "Y" else alleles
+    return [alleles[0]] * 2 if alleles[1] == "Y" and not y_is_strain else alleles
 
 
 def _unclear(counts: Counter[str]) -> InputError:
@@ -95,16 +119,3 @@ def _unclear(counts: Counter[str]) -> InputError:
         f"The genotype codes {codes} are not a known set. List them in the option `genotypes`, as "
         "in 'AA,AB,BB', and any that mean missing in the option `missing`."
     )
-
-
-def infer_design(totals: Counter[int]) -> tuple[str, str]:
-    """The cross type from how often each autosomal genotype occurs, and the reason."""
-    aa, ab, bb = totals[AA], totals[AB], totals[BB]
-    calls = aa + ab + bb
-    if aa and bb and ab < 0.15 * calls:
-        return "riself", "nearly all calls are homozygous"
-    if not aa or not bb:
-        return "bc", "there are two genotypes"
-    if min(aa, bb) < 0.02 * calls:
-        return "bc", "one homozygote is all but absent"
-    return "f2", "there are three genotypes"

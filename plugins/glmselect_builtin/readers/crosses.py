@@ -1,263 +1,137 @@
-"""From coded calls and a map to a Cross, whichever file they came from."""
+"""From decoded calls and a map to a Cross, whichever file they came from."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from glmselect.plugin import (
-    DESIGNS,
-    MISSING,
     Cross,
     Flags,
     Floats,
     GeneticMap,
-    Grid,
     InputError,
     Ints,
     counted,
-    is_x,
-    listing,
     recombination,
     refuse_repeats,
-    unknown,
 )
-from glmselect_builtin.readers.codes import (
-    AA,
-    AB,
-    BB,
-    Meanings,
-    given_codes,
-    infer_codes,
-    infer_design,
-)
-
-Masks = NDArray[np.uint8]
+from glmselect_builtin.readers.calls import Calls, Masks, chunks
+from glmselect_builtin.readers.codes import AA, AB, BB
+from glmselect_builtin.readers.x_calls import x_calls
 
 
-def chunks(markers: int, individuals: int) -> list[slice]:
-    """Some markers at a time, so that no step needs a wider copy of all the calls."""
-    step = max(1, (1 << 19) // max(individuals, 1))
-    return [slice(start, start + step) for start in range(0, markers, step)]
+class Individuals(NamedTuple):
+    #: What a note calls each one.
+    labels: list[str]
+    #: 1 for a male, 0 for a female and -1 if unknown; or None if the file does not say.
+    sexes: Ints | None
+    reciprocal: Flags | None
 
 
-@dataclass(frozen=True, eq=False)
-class Calls:
-    """Genotypes as they were written: markers x individuals places in `codes`."""
+@dataclass(frozen=True)
+class Decoded:
+    """A file's calls as masks of AA, AB and BB, and the names of those three."""
 
-    places: NDArray[Any]
-    #: Each distinct code, with None for those that mean missing.
-    codes: list[str | None]
-    names: list[str]
-    source: str
+    calls: Calls
+    masks: Masks
+    names: tuple[str, str, str]
+    map: GeneticMap
 
-    @classmethod
-    def of(cls, body: Grid, names: list[str], missing: Iterable[str]) -> "Calls":
-        """From a grid of individuals x markers."""
-        (places, words), absent = body.coded(), set(missing)
-        codes = [None if word.lower() in MISSING or word in absent else word for word in words]
-        return cls(places.T, codes, names, body.name)
+    def totals(self) -> Counter[int]:
+        """How often each genotype occurs on the autosomes, at markers that tell all three apart."""
+        counts = np.zeros((len(self.masks), 7), np.int64)
+        for chunk in chunks(*self.masks.shape):
+            for mask in (AA, AB, BB, AA | AB, AB | BB):
+                counts[chunk, mask] = np.count_nonzero(self.masks[chunk] == mask, axis=1)
+        is_dominant = (counts[:, AB] == 0) & (counts[:, AA | AB] + counts[:, AB | BB] > 0)
+        for markers in (~self.map.on_x & ~is_dominant, ~self.map.on_x, slice(None)):
+            if counts[markers].any():
+                break
+        return Counter(dict(enumerate(counts[markers].sum(axis=0).tolist())))
 
-    def counts(self, markers: Flags) -> Counter[str]:
-        totals = np.zeros(len(self.codes), np.int64)
-        for chunk in chunks(*self.places.shape):
-            if markers[chunk].any():
-                block = (
-                    self.places[chunk]
-                    if markers[chunk].all()
-                    else self.places[chunk][markers[chunk]]
-                )
-                totals += np.bincount(block.ravel("K"), minlength=len(totals))
-        counts: Counter[str] = Counter()
-        for code, total in zip(self.codes, totals.tolist()):
-            counts.update({code: total} if code is not None and total else {})
-        return counts
-
-    def decode(self, meanings: Meanings) -> Masks:
-        masks = np.array([0 if c is None else meanings.get(c, 255) for c in self.codes], np.uint8)
-        decoded = np.empty(self.places.shape, np.uint8)
-        for chunk in chunks(*self.places.shape):
-            decoded[chunk] = masks.take(self.places[chunk].T).T
-        if decoded.max(initial=0) == 255:
-            self.refuse(decoded == 255, f"is none of the genotypes {listing(meanings)}")
-        return decoded
-
-    def refuse(self, wrong: Flags, reason: str) -> None:
-        if wrong.any():
-            marker, individual = np.argwhere(wrong)[0]
-            raise InputError(
-                f"In {self.source}, individual {individual + 1} has "
-                f"{self.codes[self.places[marker, individual]]!r} at {self.names[marker]}, which "
-                f"{reason}. Correct it, or use the options `missing`, `genotypes` or `cross`."
-            )
+    @property
+    def draws(self) -> int:
+        """The number of chromosomes that were typed, over all the individuals."""
+        return max(sum(int(self.masks[g].any(axis=0).sum()) for g in self.map.groups.values()), 1)
 
 
-def build_cross(
-    calls: Calls,
-    chromosomes: Sequence[str],
-    positions: Floats | None,
-    traits: pl.DataFrame,
-    design: str | None = None,
-    genotypes: list[str] | tuple[Meanings, tuple[str, str, str]] | None = None,
-) -> tuple[Cross, list[str]]:
-    """The cross, and notes on what had to be assumed."""
-    _check_map(calls, chromosomes, positions, traits)
-    if design is not None and design not in DESIGNS:
-        raise unknown("cross type", design, DESIGNS)
-    labels = np.array(["X" if is_x(c) else c for c in chromosomes])
-    on_x, notes = labels == "X", []
-    everywhere = calls.counts(np.ones(len(labels), bool))
-    if not everywhere:
-        raise InputError(f"{calls.source} holds no genotypes: every call is missing.")
-    inbred = design not in (None, "bc", "f2")
-    if isinstance(genotypes, list):
-        genotypes = given_codes(genotypes, inbred)
-    meanings, names = genotypes or infer_codes(everywhere)
-    masks = calls.decode(meanings)
-    totals: Counter[int] = Counter()
-    for code, count in (everywhere - calls.counts(on_x) or everywhere).items():
-        totals[meanings[code]] += count
-    if design is None:
-        design, reason = infer_design(totals)
-        notes.append(f"Read as {DESIGNS[design]}, as {reason}. The option `cross` overrides that.")
-    male, reciprocal = _sexes(traits, masks[on_x]), _directions(traits)
-    keep = np.ones(len(labels), bool)
-    if design == "f2":
-        used: tuple[str, ...] = names
-        if on_x.any():
-            x_states = _x_states(masks[on_x], male, reciprocal)
-            if x_states is None:
-                keep = ~on_x
-                notes.append(
-                    "The X chromosome was left out: its calls cannot be understood without "
-                    "columns named sex and, for both cross directions, pgm."
-                )
-            else:
-                masks[on_x] = x_states
-    else:
-        masks, used = _two_states(masks, calls, on_x, design, totals, names, notes)
-    if not keep.any():
-        raise InputError(f"{calls.source} has only X markers, and no column named sex.")
-    if positions is None:
-        positions = _estimate_positions(masks, labels, design)
-        notes.append("The file gives no positions, so they were estimated from the recombinations.")
-    elif positions.max() > 10_000:
-        positions = positions / 1e6
-        notes.append("The positions look like base pairs, and were read at a million to the cM.")
-    markers = [name for name, kept in zip(calls.names, keep) if kept]
-    genetic_map = GeneticMap(labels[keep], positions[keep])
-    is_male = None if male is None else male == 1
-    masks = masks if keep.all() else masks[keep]
-    return Cross(masks, markers, genetic_map, design, used, is_male, reciprocal), notes
-
-
-def _check_map(
-    calls: Calls, chromosomes: Sequence[str], positions: Floats | None, traits: pl.DataFrame
-) -> None:
-    refuse_repeats([*traits.columns, *calls.names], f"names in {calls.source}")
+def map_of(
+    calls: Calls, chromosomes: Sequence[str], positions: Floats, x: frozenset[str] | None = None
+) -> GeneticMap:
+    refuse_repeats(calls.names, f"names in {calls.source}")
     for place, (name, chromosome) in enumerate(zip(calls.names, chromosomes)):
         if not name:
             raise InputError(f"Marker {place + 1} of {calls.source} has no name.")
-        if not chromosome or (positions is not None and not np.isfinite(positions[place])):
+        if not chromosome or not np.isfinite(positions[place]):
             lacking = "position" if chromosome else "chromosome"
             raise InputError(
                 f"In {calls.source}, {name} has no {lacking}. Give it one or, if it is a trait, "
                 "move it before the markers."
             )
+    return GeneticMap(np.array(chromosomes), positions, x=x)
 
 
-def _two_states(
-    masks: Masks,
-    calls: Calls,
-    on_x: Flags,
-    design: str,
-    totals: Counter[int],
-    names: tuple[str, str, str],
-    notes: list[str],
-) -> tuple[Masks, tuple[str, str]]:
-    """Calls of a cross with two genotypes, and their names."""
-    present, states = [mask for mask in (AA, AB, BB) if totals[mask]], np.zeros(8, np.uint8)
-    if design == "bc" and present != [AA, BB]:
-        first, second = (AA if totals[AA] >= totals[BB] else BB), AB
-        if totals.total() > totals[0] + totals[first] + totals[AB]:
-            other = (masks != 0) & (masks != first) & (masks != AB) & ~on_x[:, None]
-            calls.refuse(other, "cannot occur in a backcross")
-        states[1:] = 2  # on X, a male may carry the other parent's allele alone
-    else:
-        first, second = present if len(present) == 2 else (AA, BB)
-        if residual := totals.total() - totals[0] - totals[first] - totals[second]:
-            notes.append(f"{counted(residual, 'heterozygous call')} were read as missing.")
-    states[first], states[second] = 1, 2
+def build_cross(
+    decoded: Decoded, design: str, pair: tuple[int, int], who: Individuals, lenient: bool
+) -> tuple[Cross, list[str]]:
+    """The cross, and notes. `pair` has the two genotypes of any design but an F2."""
+    masks, genetic_map, notes = decoded.masks, decoded.map, list[str]()
+    on_x, count = genetic_map.on_x, masks.shape[1]
+    x_masks, contradictions, names = masks[on_x], None, tuple[str, ...](decoded.names)
+    has_sexes = design == "f2" or (design == "bc" and AB in pair)
+    if design != "f2":
+        names = tuple(decoded.names[genotype >> 1] for genotype in pair)
+        masks[on_x] *= not has_sexes
+        notes += _to_two_states(masks, pair)
+    if has_sexes and on_x.any():
+        sexes, reciprocal = who.sexes, np.zeros(count, bool)
+        if design == "f2" and who.reciprocal is not None:
+            reciprocal = who.reciprocal
+        if sexes is None:  # only a backcross's males have the other parent's genotype
+            sexes = (x_masks == AA + BB - pair[0]).any(axis=0) * int(design == "bc")
+        masks[on_x], contradictions, on_calls = x_calls(
+            x_masks, sexes, reciprocal, pair[0], who.labels, lenient
+        )
+        notes += on_calls
+    if genetic_map.positions.max() > 10_000:
+        genetic_map = replace(genetic_map, positions=genetic_map.positions / 1e6)
+        notes.append("The positions look like base pairs, and were read at a million to the cM.")
+    male = None if who.sexes is None else who.sexes == 1
+    cross = Cross(masks, decoded.calls.names, genetic_map, design, names, male, who.reciprocal)
+    return replace(cross, contradictions=contradictions), notes
+
+
+def _to_two_states(masks: Masks, pair: tuple[int, int]) -> list[str]:
+    """Recode the calls in place. Any that is neither genotype is left out, and counted."""
+    states, lost = np.zeros(8, np.uint8), 0
+    states[list(pair)] = 1, 2
     for chunk in chunks(*masks.shape):
+        known = np.count_nonzero(masks[chunk])
         masks[chunk] = states.take(masks[chunk])
-    return masks, (names[first >> 1], names[second >> 1])
+        lost += int(known - np.count_nonzero(masks[chunk]))
+    kind = "impossible" if AB in pair else "heterozygous"
+    return [f"Left out {counted(lost, f'{kind} call')}."] if lost else []
 
 
-def _column(traits: pl.DataFrame, *names: str) -> pl.Series | None:
-    return next((c for c in traits.get_columns() if c.name.lower() in names), None)
-
-
-def _sexes(traits: pl.DataFrame, x_masks: Masks) -> Ints | None:
-    """1 for a male, 0 for a female and -1 if unknown."""
-    column = _column(traits, "sex", "gender")
-    if column is None:
-        return None
-    words = np.array([str(value).lower() for value in column])
-    if {"1", "2"} <= set(words):  # both conventions are in use, but males are not heterozygous
-        shares = [(x_masks[:, words == code] == AB).sum() / (words == code).sum() for code in "12"]
-        male = "1" if shares[0] <= shares[1] else "2"
-        return np.where(words == male, 1, np.where(np.isin(words, ["1", "2"]), 0, -1))
-    sexes = np.full(len(words), -1)
-    sexes[np.isin(words, ["1", "m", "male"])] = 1
-    sexes[np.isin(words, ["0", "f", "female"])] = 0
-    unread = words[(sexes < 0) & (words != "none")].tolist()
-    if unread and x_masks.size:
-        raise InputError(f"{column.name!r} holds {unread[0]!r}. Write sex as f and m, or 0 and 1.")
-    return sexes
-
-
-def _directions(traits: pl.DataFrame) -> Flags | None:
-    column = _column(traits, "pgm")
-    return None if column is None else np.array([str(value) == "1" for value in column])
-
-
-def _x_states(masks: Masks, male: Ints | None, reciprocal: Flags | None) -> Masks | None:
-    """Which parent's allele each F2 individual's recombining X carries, if that can be told."""
-    sex = np.zeros(masks.shape[1], np.int64) if male is None else male
-    females, males = masks[:, sex == 0], masks[:, sex == 1]
-    if reciprocal is None:
-        aa, bb = (females == AA).sum(), (females == BB).sum()
-        if min(aa, bb) > 0.02 * (aa + bb):
-            return None
-        reciprocal = np.full(len(sex), bb > aa)
-    # Files may write a male's B allele as H, and any homozygous female as A.
-    male_b = BB if (males == BB).sum() >= (males == AB).sum() else AB
-    states = np.select(
-        [sex == 1, (sex == 0) & reciprocal, sex == 0],
-        [
-            (masks == AA) + 2 * (masks == male_b),
-            (masks == AB) + 2 * ((masks == AA) | (masks == BB)),
-            (masks == AA) + 2 * (masks == AB),
-        ],
-    )
-    return states.astype(np.uint8)
-
-
-def _estimate_positions(masks: Masks, chromosomes: NDArray[np.str_], design: str) -> Floats:
+def estimated_positions(cross: Cross) -> Floats:
     """Positions in file order, from how often neighbouring markers disagree."""
     grid = np.linspace(0, 100, 2001)
-    switches, positions = recombination(grid, design), np.zeros(len(masks))
-    for chromosome in np.unique(chromosomes):
-        markers = np.flatnonzero(chromosomes == chromosome)
-        calls = masks[markers]
+    switches, positions = recombination(grid, cross.design), np.zeros(len(cross.names))
+    for markers in cross.map.groups.values():
+        calls = cross.calls[markers]
         certain = np.isin(calls, (1, 2, 4))
         both = certain[1:] & certain[:-1]
         steps = np.square(np.diff((calls >> 1).astype(float), axis=0))
-        meioses = 2 if design == "f2" and not is_x(chromosome) else 1
+        meioses = 2 if cross.design == "f2" and not cross.map.on_x[markers[0]] else 1
         rates = ((steps * both).sum(axis=1) + 0.1) / (meioses * both.sum(axis=1) + 1)
         positions[markers[1:]] = np.cumsum(np.interp(rates, switches, grid))
     return positions
+
+
+def labels_of(ids: pl.Series | None, count: int) -> list[str]:
+    known = [None] * count if ids is None else ids.to_list()
+    return [id or f"individual {row}" for row, id in enumerate(known, 1)]

@@ -12,11 +12,10 @@ from glmselect.plugin import (
     Genotypes,
     Grid,
     InputError,
-    PackedSource,
     of_columns,
-    pack,
     refuse_repeats,
 )
+from glmselect_builtin.readers.calls import packed_calls
 from glmselect_builtin.readers.cells import (
     PARQUET,
     TextOptions,
@@ -25,7 +24,6 @@ from glmselect_builtin.readers.cells import (
     read_parquet,
     upright,
 )
-from glmselect_builtin.readers.crosses import chunks
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,7 @@ class Table(TextOptions):
         self, file: DataFile, header: list[str], body: Grid, lowest: int
     ) -> Dataset | None:
         """The table with its columns of three consecutive numbers packed, if most are such."""
-        gaps = [*MISSING, *map(str.upper, MISSING), "NaN", *(self.missing or "").split()]
+        gaps = [*MISSING, *map(str.upper, MISSING), "NaN", *self.missing_codes]
         counts = {f"{lowest + count}{end}": count for count in range(3) for end in ("", ".0")}
         counts |= dict.fromkeys(gaps, 3)
         is_snp = body.holding_only(list(counts))
@@ -70,13 +68,7 @@ class Table(TextOptions):
             return None
         refuse_repeats(header, f"column names in {file.name}")
         snps, others = np.flatnonzero(is_snp), np.flatnonzero(~is_snp)
-        packed = np.empty((len(snps), -(-body.height // 4)), np.uint8)
-        for chunk in chunks(len(snps), body.height):
-            places, words = body.part(columns=snps[chunk]).coded()
-            packed[chunk] = pack(
-                np.array([counts.get(w, 3) for w in words], np.uint8).take(places).T
-            )
-        source = PackedSource(packed, np.arange(len(snps)), np.arange(body.height), lowest)
+        source = packed_calls(body.part(columns=snps), counts, lowest)
         panel = Genotypes(source, [header[at] for at in snps.tolist()], tabular=True)
         if not len(others):
             return Dataset(panel=panel, notes=body.notes)
