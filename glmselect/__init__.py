@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from glmselect.storage.documents import save as save
     from glmselect.storage.tables import export as export
     from glmselect.terms import Term as Term
+    from glmselect.verbs.checking import check as check
     from glmselect.verbs.fitting import fit as fit
     from glmselect.verbs.inferring import infer as infer
     from glmselect.verbs.reading import example as example
@@ -45,6 +46,7 @@ _MODULES = {
     "storage.documents": ["load", "save"],
     "storage.tables": ["export"],
     "widgets": ["explore", "explore_design", "explore_shrinkage"],
+    "verbs.checking": ["check"],
     "verbs.fitting": ["fit"],
     "verbs.reading": ["example", "read"],
     "verbs.scanning": ["scan"],

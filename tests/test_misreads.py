@@ -6,10 +6,10 @@ import subprocess
 import sys
 import unicodedata
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import statsmodels.api as sm
 from sklearn.model_selection import KFold, ShuffleSplit
@@ -119,8 +119,20 @@ def test_a_bed_that_changes_is_refused(bed):
 
 @pytest.mark.parametrize(
     "name",
-    "pgmtext.csv pgm10.csv pgm12.csv chromosomeX.csv f2.zip floatcodes.zip dir01.zip hashid.zip "
-    "nocodes.zip sexfem.zip sexTF.zip idcovar.zip".split(),
+    [
+        "pgmtext.csv",
+        "pgm10.csv",
+        "pgm12.csv",
+        "chromosomeX.csv",
+        "f2.zip",
+        "floatcodes.zip",
+        "dir01.zip",
+        "hashid.zip",
+        "nocodes.zip",
+        "sexfem.zip",
+        "sexTF.zip",
+        "idcovar.zip",
+    ],
 )
 def test_a_cross_is_the_same_however_it_is_coded(name):
     plain, data = gs.read(case("crosses/pgm01.csv")), gs.read(case(f"crosses/{name}"))
@@ -218,8 +230,9 @@ def test_codes_for_missing_values_are_missing_values(table, column, codes):
     for verb in (gs.fit, gs.select, gs.scan, gs.infer, gs.shrink):
         assert verb(coded, "y").table.equals(verb(clean, "y").table)
     assert f"{column} ({min(codes)} in " in str(gs.fit(coded, "y").notes)
+    assert gs.fit(coded[["k", "age"]].to_numpy(), coded["y"]).n == 80 - len(codes)
     assert gs.fit(coded[["k", "age"]], coded["y"].to_numpy()).n == 80 - len(codes)
-    assert gs.fit(gs.Dataset(pl.DataFrame(coded.to_dict("list")), literal=True), "y").n == 80
+    assert gs.fit(gs.Dataset.as_it_stands(coded), "y").n == 80
 
 
 @pytest.mark.parametrize(
@@ -358,8 +371,8 @@ def test_any_stdout_works_or_gets_one_line(tmp_path):
         env=os.environ | {"PYTHONIOENCODING": "cp1252"},
     )
     assert "甲" in run(stdout=subprocess.PIPE, check=True).stdout.decode()
-    if os.path.exists("/dev/full"):
-        with open("/dev/full", "w") as full:
+    if Path("/dev/full").exists():
+        with Path("/dev/full").open("w") as full:
             assert (
                 run(stdout=full).stderr
                 == b"error: Cannot write the output: No space left on device.\n"

@@ -104,7 +104,8 @@ for (case in jsonlite::fromJSON("cases.json", simplifyVector = FALSE)) {
     } else {
         capture.output(cross <- qtl::read.cross("csv", file = case$path,
             genotypes = unlist(case$codes), crosstype = case$design))
-        lapply(qtl::calc.genoprob(cross, error.prob = 1e-4)$geno, function(c) aperm(c$prob, c(2, 1, 3)))
+        chromosomes <- qtl::calc.genoprob(cross, error.prob = 1e-4)$geno
+        lapply(chromosomes, function(each) aperm(each$prob, c(2, 1, 3)))
     })
     jsonlite::write_json(found, paste0(case$path, ".out"), digits = NA)
 }

@@ -15,6 +15,8 @@ def add_verbs(verbs: Verbs) -> None:
     parser = verb(verbs, "read", _read, "Show what a file holds, and what was assumed.")
     arguments.add_file(parser)
 
+    _add_check(verbs)
+
     for name, summary in (
         ("select", "Find the few terms that affect a trait."),
         ("compare", "Select under several criteria, side by side."),
@@ -39,6 +41,17 @@ def add_verbs(verbs: Verbs) -> None:
     _add_fit(verbs)
     _add_shrink(verbs)
     _add_infer(verbs)
+
+
+def _add_check(verbs: Verbs) -> None:
+    parser = verb(verbs, "check", partial(_analyse, "check"), "Look for errors in the data.")
+    arguments.add_file(parser)
+    parser.add_argument("--trait", dest="response", metavar="NAME", help="the response, if any")
+    group = arguments.add_response(parser)
+    arguments.names(group, "--covariates", "beside genotypes, the other traits to check")
+    arguments.names(group, "--exclude", "columns that need no check")
+    arguments.add_running(parser)
+    outputs.add_options(parser)
 
 
 def _add_shrink(verbs: Verbs) -> None:

@@ -43,10 +43,12 @@ def add_file(parser: Parser) -> None:
     group.add_argument("--genotypes", help="the codes of AA, AB and BB, as in A,H,B or CC=AA,CB=AB")
     group.add_argument("--missing", help="further codes for a missing value, as in --missing=-99")
     group.add_argument("--numeric", help="PLINK traits whose 0, 1 and 2 are plain numbers")
+    group.add_argument("--literal", action="store_true", help="take -999 and the map as they stand")
     group.add_argument("--decimal", help="the decimal mark, if it cannot be inferred")
     names(group, "--chromosomes", "use only these")
     group.add_argument("--min-maf", type=float, help="leave out markers with a rarer allele")
     group.add_argument("--max-missing", type=float, help="leave out markers with more missing")
+    names(group, "--drop", "leave out what `check` finds of these kinds, as in duplicate", "KIND")
 
 
 def read_file(options: dict[str, Any], files: dict[str, str]) -> "gs.Dataset":
@@ -57,6 +59,7 @@ def read_file(options: dict[str, Any], files: dict[str, str]) -> "gs.Dataset":
         "genotypes",
         "missing",
         "numeric",
+        "literal",
         "decimal",
         "traits",
         "id",
@@ -64,13 +67,15 @@ def read_file(options: dict[str, Any], files: dict[str, str]) -> "gs.Dataset":
     )
     data = gs.read(options.pop("file"), **{key: options.pop(key) for key in keys if key in options})
     outputs.refuse_overwriting(files, *data.sources)
+    if "drop" in options:
+        data = data.filter(findings=gs.check(data).only(*options.pop("drop")))
     if "chromosomes" in options:
         data = data.subset(chromosomes=options.pop("chromosomes"))
     limits = {key: options.pop(key) for key in ("min_maf", "max_missing") if key in options}
     return data.filter(**limits) if limits else data
 
 
-def add_outcome(parser: Parser) -> Any:
+def add_response(parser: Parser) -> Any:
     group = parser.add_argument_group("the model")
     group.add_argument("--family", help="by default, judged from the trait's values")
     group.add_argument("--event", help="which value of the trait, or of --status, is the event")
@@ -81,6 +86,11 @@ def add_outcome(parser: Parser) -> Any:
     group.add_argument("--frequencies", metavar="NAME", help="how many times each row was seen")
     group.add_argument("--trials", metavar="NAME", help="the trait counts events out of these")
     names(group, "--categorical", "numeric columns that are factors")
+    return group
+
+
+def add_outcome(parser: Parser) -> Any:
+    group = add_response(parser)
     names(group, "--groups", "columns whose levels each get a random intercept")
     group.add_argument("--kinship", metavar="FILE", help="a square matrix of the individuals")
     group.add_argument(

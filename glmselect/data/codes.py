@@ -3,6 +3,8 @@
 import numpy as np
 import polars as pl
 
+from glmselect.arrays import Floats, Ints
+
 NINES = np.array([99, 999, 9999, 99999, 999999, 99.9, 999.9, 99.99, 999.99, 9999.9])
 #: Surveys keep reasons apart, as in -7 for refused and -8 for does not know.
 REASONS = np.array([7, 8, 9, 77, 88, 97, 98, 777, 888, 997, 998, 7777, 8888, 9997, 9998])
@@ -11,6 +13,7 @@ NEGATIVE = -np.append(NINES, REASONS)
 FAR_ABOVE = 3.0
 #: With fewer other values than this, as in a few rows to predict, -99 may be a value like any.
 LEAST_VALUES = 10
+SAMPLED_CELLS = 500_000
 _ENDS = frozenset([*NEGATIVE.tolist(), *NINES.tolist()])
 
 
@@ -20,7 +23,7 @@ def missing_codes(column: pl.Series, certain: bool = True) -> list[float]:
         return []
     values = column.drop_nulls().cast(pl.Float64).to_numpy()
     is_low, is_high = np.isin(values, NEGATIVE), np.isin(values, NINES)
-    rest = values[~is_low & ~is_high]
+    rest = values[~is_low & ~is_high & np.isfinite(values)]
     low, high = (rest.min(), rest.max()) if len(rest) else (0.0, np.inf)
     codes = []
     for code, count in zip(*np.unique(values[is_low], return_counts=True)):
@@ -37,6 +40,15 @@ def missing_codes(column: pl.Series, certain: bool = True) -> list[float]:
         if not is_price and code - high > high - low > 0 and (is_likely or not certain):
             codes.append(float(code))
     return codes
+
+
+def may_hold_codes(array: Floats) -> Ints:
+    """The columns of an array that end in a code, in a sample of the rows if it is large."""
+    some = array[:: array.size // SAMPLED_CELLS + 1]
+    if not some.size or (some.min() > NEGATIVE.max() and some.max() < NINES.min()):
+        return np.empty(0, np.int64)
+    least, most = np.fmin.reduce(some, axis=0), np.fmax.reduce(some, axis=0)
+    return np.flatnonzero(np.isin(least, NEGATIVE) | np.isin(most, NINES))
 
 
 def is_coded(column: pl.Series, codes: list[float]) -> pl.Series:

@@ -13,9 +13,9 @@ import numpy as np
 import polars as pl
 
 from glmselect.arrays import Ints
+from glmselect.data import repairs
 from glmselect.data.alignment import index_of, is_numbering, refuse_misaligned
 from glmselect.data.assembly import genotypes_among, panel_of
-from glmselect.data.codes import without_codes
 from glmselect.data.joining import Labelled, join
 from glmselect.data.values import as_series, is_identifier, merged_spellings, spell, tidy
 from glmselect.errors import InputError, counted, listing, refuse_repeats, refuse_unknown, unknown
@@ -39,7 +39,7 @@ class Dataset:
     header: Sequence[str] = ()
     #: All of the file's markers, if `panel` holds only some. Kinship comes from these.
     genome: Panel | None = None
-    #: Whether numbers such as -999 are real values, and no codes for missing ones.
+    #: Whether to analyse it as it stands, with -999 as a number and every marker in its place.
     literal: bool = False
     #: The traits whose 0 was read as missing, beside 1 for a control and 2 for a case.
     statuses: tuple[str, ...] = ()
@@ -78,20 +78,22 @@ class Dataset:
         )
         merged = ((column.name, merged_spellings(column)) for column in text)
         on_levels = (f"In {name}, {listing(each)}." for name, each in merged if each)
-        return (*self.without_codes.notes, *on_levels)
+        return (*self.notes, *on_levels)
 
     @cached_property
     def without_codes(self) -> "Dataset":
-        """What is analysed: the same data, with codes such as -999 as missing values."""
-        pairs = [] if self.literal else [without_codes(each) for each in self.traits.values()]
-        if not any(found for _, found in pairs):
-            return self
-        note = (
-            f"Codes are taken for missing values in {listing(f for _, f in pairs if f)}. If they "
-            "are real, read the file with missing='', or pass gs.Dataset(frame, literal=True)."
-        )
-        table = pl.DataFrame([column for column, _ in pairs])
-        return replace(self, table=table, notes=(*self.notes, note))
+        """The same data, with codes such as -999 as missing values."""
+        return self if self.literal else repairs.with_codes_missing(self)
+
+    @cached_property
+    def as_analysed(self) -> "Dataset":
+        """The data without the errors that would mislead every verb. Its notes name them."""
+        return self if self.literal else repairs.with_strays_off_the_map(self.without_codes)
+
+    @staticmethod
+    def as_it_stands(data: Any) -> "Dataset":
+        """A frame, an array or a Dataset, for the verbs to analyse without any repair."""
+        return replace(in_memory(data), literal=True)
 
     def with_sex_chromosomes(self) -> "Dataset":
         """The same data, with a map that knows the chromosomes on which the sexes differ."""
@@ -204,10 +206,18 @@ class Dataset:
         refuse_unknown("individual", wanted, self.ids.drop_nulls())
         return np.flatnonzero(self.ids.is_in(wanted).fill_null(False))
 
-    def filter(self, min_maf: float = 0.0, max_missing: float = 1.0) -> "Dataset":
-        """Only the markers whose rarer allele is this common, and with no more calls missing."""
+    def filter(
+        self, min_maf: float = 0.0, max_missing: float = 1.0, *, findings: Any = None
+    ) -> "Dataset":
+        """Only the markers whose rarer allele is this common, and with no more calls missing.
+
+        Given the `findings` of `check`, the individuals and markers that they name go first.
+        """
         if self.panel is None:
             raise InputError("This data has no markers to filter.")
+        if findings is not None:
+            data = self._without(findings, self.panel)
+            return data.filter(min_maf, max_missing) if min_maf or max_missing < 1 else data
         common = np.abs(self.panel.frequencies - 0.5) <= 0.5 - min_maf + 1e-12 if min_maf else True
         kept = np.flatnonzero(common & (self.panel.missing_rates <= max_missing))
         note = (
@@ -215,6 +225,20 @@ class Dataset:
             f"and max_missing={max_missing:g}."
         )
         return replace(self._of_markers(kept), notes=(*self.notes, note))
+
+    def _without(self, check: Any, panel: Panel) -> "Dataset":
+        if getattr(check, "n", None) != self.n_rows or not hasattr(check, "findings"):
+            raise InputError("`findings` takes what `check` returned for this same data.")
+        rows, markers = (check.findings[name].drop_nulls().unique() for name in ("row", "marker"))
+        data = self.take(np.delete(np.arange(self.n_rows), rows)) if len(rows) else self
+        if places := [panel.index[name] for name in markers if name in panel.index]:
+            kept = np.delete(np.arange(len(panel.names)), places)
+            data = replace(data._of_markers(kept), genome=data.genome)
+        note = (
+            f"Dropped {counted(len(rows), 'individual')} and {counted(len(places), 'marker')} that "
+            "the check named."
+        )
+        return replace(data, notes=(*self.notes, note))
 
     def with_components(self, count: int = 10) -> "Dataset":
         """A copy with the markers' principal components, PC1, PC2, ..., for use as covariates."""
@@ -292,7 +316,7 @@ class Dataset:
                 for name, column in self.traits.items()
             )
             lines.append(f"{'Traits' if self.map else 'Columns'}: {listing(columns, 20)}")
-        lines += [f"Note: {note}" for note in self.remarks]
+        lines += [f"Note: {note}" for note in self.as_analysed.remarks]
         return "\n  ".join([f"Dataset of {counted(self.n_rows, 'row')}", *lines])
 
     def _repr_html_(self) -> str:

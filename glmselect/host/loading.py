@@ -17,7 +17,7 @@ LEADING_SUFFIXES = (".yaml", ".yml", ".json", ".bed")
 
 
 def as_dataset(data: Any) -> Dataset:
-    return as_given(data).without_codes
+    return as_given(data).as_analysed
 
 
 def as_given(data: Any) -> Dataset:
@@ -59,7 +59,7 @@ def read_file(
     for each in () if reader.joins_traits else file.traits:
         data = data.join(read_file(each.path, id=id, sheet=sheet), id)
     sources = tuple(source for each in (file, *file.traits) for source in each.sources)
-    return replace(data, sources=sources, literal=getattr(reader, "missing", None) == "")
+    return replace(data, sources=sources)
 
 
 def _recognise(file: DataFile) -> type[Reader]:

@@ -15,7 +15,7 @@ RESTATES = 0.8
 def leaks(outcome: Outcome, taken: set[str]) -> tuple[list[str], list[str]]:
     """The columns to leave out, and notes on them."""
     free = {name: c for name, c in outcome.data.traits.items() if name not in taken}
-    copies, gaps = _status_copies(outcome, free), _telling_gaps(outcome, free)
+    copies, gaps = status_copies(outcome, free), telling_gaps(outcome, free)
     notes = [f"Left out, as they restate the status: {listing(copies)}."] if copies else []
     if gaps:
         notes.append(
@@ -25,7 +25,7 @@ def leaks(outcome: Outcome, taken: set[str]) -> tuple[list[str], list[str]]:
     return [*copies, *gaps], notes
 
 
-def _status_copies(outcome: Outcome, columns: dict[str, pl.Series]) -> list[str]:
+def status_copies(outcome: Outcome, columns: dict[str, pl.Series]) -> list[str]:
     """The columns from which a status could have been made."""
     if not outcome.response.status:
         return []
@@ -41,7 +41,7 @@ def _status_copies(outcome: Outcome, columns: dict[str, pl.Series]) -> list[str]
     return copies
 
 
-def _telling_gaps(outcome: Outcome, columns: dict[str, pl.Series]) -> list[str]:
+def telling_gaps(outcome: Outcome, columns: dict[str, pl.Series]) -> list[str]:
     """The columns that are known only for one outcome, as a cause of death is."""
     response, n = outcome.response, len(outcome.y)
     gappy = [c for c in columns.values() if LEAST_ROWS <= c.null_count() <= n - LEAST_ROWS]

@@ -7,8 +7,9 @@ from typing import Any
 
 from glmselect.data.writing import replacing
 from glmselect.errors import InputError, unknown
-from glmselect.plots import coefficients, comparisons, genome, models, paths
+from glmselect.plots import checks, coefficients, comparisons, genome, models, paths
 from glmselect.plots.style import DRAWING, Canvas
+from glmselect.results.check import Check
 from glmselect.results.classifying import Assessment
 from glmselect.results.fit import Fit
 from glmselect.results.path import Path
@@ -31,6 +32,7 @@ KINDS: dict[type, dict[str, Callable[..., None]]] = {
     Path: {"path": paths.coefficients, "cv": paths.curve},
     Tests: {"forest": coefficients.forest, "qq": coefficients.qq},
     Comparison: {"agreement": comparisons.agreement},
+    Check: {"findings": checks.findings},
     Study: {"comparison": comparisons.study},
 }
 

@@ -21,6 +21,7 @@ from glmselect.host.registry import registry
 from glmselect.models.estimation import RandomPart
 from glmselect.models.hypotheses import Scale
 from glmselect.models.response import Response
+from glmselect.results.check import Check
 from glmselect.results.classifying import Assessment
 from glmselect.results.display import Result
 from glmselect.results.fit import Fit
@@ -65,6 +66,7 @@ FORMS = {
     ),
     "scan": Form(Scan, "table title tests settings notes"),
     "tests": Form(Tests, "table title settings notes"),
+    "check": Form(Check, "findings title n figures notes"),
     "comparison": Form(Comparison, "selections"),
     "study": Form(Study, "table effects title settings notes"),
     "assessment": Form(Assessment, "levels observed probability threshold notes"),

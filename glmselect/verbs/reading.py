@@ -17,6 +17,7 @@ def read(
     id: str | None = None,
     sheet: str | None = None,
     format: str | Reader | None = None,
+    literal: bool = False,
     **options: Any,
 ) -> Dataset:
     """Read a table, a cross or a SNP panel. Print the result to see what was assumed.
@@ -27,14 +28,17 @@ def read(
         id: The column of IDs, if its name does not show it and it is not the first.
         sheet: Which sheet of a workbook to read.
         format: The reader's name, if it should not be recognised from the file.
+        literal: Analyse it as it stands, with -999 as a number and every marker in its place.
         options: The reader's options, such as `cross="risib"`, `decimal=","` or `missing="-99"`.
     """
     data = read_file(path, format, traits, id, sheet, **options)
+    data = Dataset.as_it_stands(data) if literal else data
     files = [traits] if isinstance(traits, str | PathLike) else traits or []
     given = {
         "traits": list(map(_absolute, files)),
         "id": id,
         "sheet": sheet,
+        "literal": literal,
         "format": format and str(format),
     }
     object.__setattr__(

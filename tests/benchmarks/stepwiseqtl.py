@@ -26,8 +26,10 @@ SCRIPT = """
     shuffled <- scantwo(as_cross(1), model = "{model}", method = "hk", n.perm = 200,
                         verbose = FALSE)
     put(models = lapply(1:{count}, function(r) {{
-        q <- suppressWarnings(stepwiseqtl(as_cross(r), model = "{model}", method = "hk",
-            max.qtl = 10, penalties = calc.penalties(shuffled), scan.pairs = TRUE, verbose = FALSE))
+        q <- try(suppressWarnings(stepwiseqtl(as_cross(r), model = "{model}", method = "hk",
+            max.qtl = 10, penalties = calc.penalties(shuffled), scan.pairs = TRUE,
+            verbose = FALSE)))
+        if (inherits(q, "try-error")) return(list(failed = TRUE))
         list(chr = I(q$chr), pos = I(q$pos), formula = I(attr(q, "formula")))
     }}))
 """
@@ -68,7 +70,9 @@ if __name__ == "__main__":
     print("|---" * 5 + "|")
     for name in [name for name in list(traits.DESIGNS)[:5] if word in name]:
         samples, truths = zip(*(traits.draw(name, seed) for seed in range(count)))
-        both = np.array(list(map(errors, models_of(samples), truths)))
-        ours = np.array([replicate(name, seed)[0][2] for seed in range(count)])
-        cells = (f"{each.mean():.2f} ({each.std() / count**0.5:.2f})" for each in (ours, *both.T))
-        print(f"| {name} | {count} | {' | '.join(cells)} |", flush=True)
+        # A replicate on which R/qtl stops with an error counts for neither.
+        models = {seed: m for seed, m in enumerate(models_of(samples)) if "failed" not in m}
+        both = np.array([errors(model, truths[seed]) for seed, model in models.items()])
+        ours = np.array([replicate(name, seed)[0][2] for seed in models])
+        cells = (f"{x.mean():.2f} ({x.std() / len(x) ** 0.5:.2f})" for x in (ours, *both.T))
+        print(f"| {name} | {len(models)} | {' | '.join(cells)} |", flush=True)

@@ -1,0 +1,1 @@
+"""The look at the data that comes before an analysis."""
