@@ -15,6 +15,6 @@ plugins:
             docstring_options: { warnings: false }
 nav:
   - index.md
-  - Using it: [selecting.md, loci.md, criteria.md, noise.md, regression.md, responses.md, relatives.md, shrinkage.md, studies.md, inputs.md, results.md, widgets.md, large-data.md, scikit-learn.md, coming-from.md]
+  - Using it: [checking.md, selecting.md, loci.md, criteria.md, noise.md, regression.md, responses.md, relatives.md, shrinkage.md, studies.md, inputs.md, results.md, widgets.md, large-data.md, scikit-learn.md, coming-from.md]
   - Extending it: [plugins.md, plugin-families.md, architecture.md]
   - Reference: [methods.md, validation.md, benchmarks.md, api.md, changelog.md]
