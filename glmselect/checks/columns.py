@@ -107,8 +107,8 @@ def _report_outliers(findings: Findings, name: str, column: Floats, is_out: Flag
         "outlier",
         name,
         f"It is {listing(f'{value:g}' for value in column[rows[:6]])} in {findings.labels(rows)}, "
-        f"and from {np.nanmin(rest):.4g} to {np.nanmax(rest):.4g} in the others. Check for a typing "
-        "error or another unit, and correct it or mark it as missing.",
+        f"and from {np.nanmin(rest):.4g} to {np.nanmax(rest):.4g} in the others. Check for a "
+        "typing error or another unit, and correct it or mark it as missing.",
     )
     findings.draw(name, ("Row", name), column, is_out)
 
