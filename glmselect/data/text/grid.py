@@ -15,6 +15,8 @@ from glmselect.errors import InputError, refuse_repeats
 # Digits grouped in threes. With one group and no decimals, 1,234 could also be a decimal.
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}([{0}]\d{{3}})+([{1}]\d+)?$"
 _SPACES = " \u00a0\u202f'\u2019"
+#: The typographic minus, and the full-width digits and signs of East Asian keyboards.
+_PLAIN_SIGNS = {"\u2212": "-"} | {chr(ord(sign) + 0xFEE0): sign for sign in "0123456789.-"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +76,7 @@ class Grid:
         numbers = cells.cast(pl.Float64, strict=False)
         odd = numbers.is_null() & cells.str.contains(r"\d")
         if odd.any() or decimal == ",":
-            cells = cells.str.replace("\u2212", "-", literal=True)
+            cells = cells.str.replace_many(_PLAIN_SIGNS)
             point = decimal or self._decimal_mark(cells)
             groups = _SPACES + ("." if point == "," else ",")
             grouped = cells.str.contains(_GROUPED.format(groups, point))

@@ -1,31 +1,24 @@
 """PLINK 1: a .bed of packed genotypes beside its .bim and .fam, or the same as a text table."""
 
-import re
-from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
 from glmselect.plugin import (
     CallsBySex,
     DataFile,
     Dataset,
-    Floats,
     Genotypes,
-    Grid,
     InputError,
     MappedFile,
-    Matrix,
     PackedSource,
     counted,
-    refuse_repeats,
     sex_column,
     two_sexes,
 )
-from glmselect_builtin.readers.calls import packed_calls
-from glmselect_builtin.readers.cells import CONVERTIBLE, OWN_SUFFIXES, PLINK
+from glmselect_builtin.readers.cells import CONVERTIBLE, PLINK
 from glmselect_builtin.readers.plink_people import PlinkOptions
+from glmselect_builtin.readers.plink_raw import is_raw, read_raw
 from glmselect_builtin.readers.plink_variants import (
     fields,
     map_of,
@@ -35,10 +28,6 @@ from glmselect_builtin.readers.plink_variants import (
 )
 
 MAGIC = b"\x6c\x1b\x01"
-RAW_HEADER = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
-COUNTS = {"0": 0, "1": 1, "2": 2}
-#: A column of such a table: the SNP, the allele that is counted, and perhaps the other.
-RAW_COLUMN = re.compile(r"(.+?)(?:_([^_(]+)(?:\(/(.+)\))?)?")
 
 
 @dataclass(frozen=True)
@@ -49,11 +38,11 @@ class Plink(PlinkOptions):
 
     @classmethod
     def recognises(cls, file: DataFile) -> bool:
-        return file.suffix in (*PLINK, *CONVERTIBLE) or _is_raw(file)
+        return file.suffix in (*PLINK, *CONVERTIBLE) or is_raw(file)
 
     def read(self, file: DataFile) -> Dataset:
-        if _is_raw(file):
-            return self._raw(file)
+        if is_raw(file):
+            return read_raw(self, file)
         prefix = file.name[: file.name.lower().rindex(file.suffix)] if file.suffix else file.name
         if file.suffix in CONVERTIBLE:
             flag = CONVERTIBLE[file.suffix]
@@ -81,43 +70,6 @@ class Plink(PlinkOptions):
             source, variants["name"].to_list(), genetic_map, variants["other", "counted"]
         )
         return replace(data, panel=panel, notes=(*notes, *data.notes))
-
-    def _raw(self, file: DataFile) -> Dataset:
-        """What `--recode A` and `--export A` write."""
-        header, body = file.grid.row(0), file.grid.part(slice(1, None))
-        people = pl.DataFrame(
-            {header[n]: body.part(columns=slice(n, n + 1)).cells for n in range(6)}
-        )
-        # With `AD`, a column of heterozygotes follows each count.
-        kept = [at for at in range(6, len(header)) if not header[at].endswith("_HET")]
-        matches = [RAW_COLUMN.fullmatch(header[at] or ".") for at in kept]
-        names, counted_alleles, others = map(list, zip(*(m.groups(".") for m in matches if m)))
-        uses = Counter(names)
-        names = [f"{n}_{a}" if uses[n] > 1 else n for n, a in zip(names, counted_alleles)]
-        refuse_repeats(names, f"names in {file.name}")
-        data, cells = self.people(file, people, file.name), body.part(columns=np.array(kept))
-        if not cells.holding_only(["0", "1", "2", "NA"]).all():
-            return replace(data, panel=Matrix(_doses(cells, names), names))
-        alleles = pl.DataFrame({"other": others, "counted": counted_alleles})
-        return replace(data, panel=Genotypes(packed_calls(cells, COUNTS), names, alleles=alleles))
-
-
-def _is_raw(file: DataFile) -> bool:
-    if file.suffix in OWN_SUFFIXES or min(file.grid.height - 1, file.grid.width - 6) < 1:
-        return False
-    header = file.grid.part(slice(1), slice(7)).row(0)
-    return header[:6] == RAW_HEADER and (file.suffix == ".raw" or "_" in header[6])
-
-
-def _doses(cells: Grid, names: list[str]) -> Floats:
-    doses = cells.numbers(".")
-    is_gap = (cells.cells == "NA").to_numpy().reshape(doses.shape)
-    for row, column in np.argwhere(~(is_gap | ((doses >= 0) & (doses <= 2))))[:1].tolist():
-        raise InputError(
-            f"Line {cells.lines[row]} of {cells.name} has {cells.row(row)[column]!r} at "
-            f"{names[column]}, which is no count of an allele."
-        )
-    return doses
 
 
 def _genotypes(bed: DataFile, snps: int, people: int) -> PackedSource:

@@ -174,6 +174,11 @@ def _upright(grid: Grid) -> Grid | None:
         return grid
     if grid.width > 3 and _is_cross(grid.part(slice(3000), slice(30)).transposed()):
         return grid.transposed()
+    without_units = np.delete(np.arange(max(grid.height, 2)), 1)
+    # Without its first row, an ordinary table may start with blanks too, but not with two rows.
+    if _is_cross(corner := grid.part(without_units[:30], slice(3000))) and _layout(corner)[1] == 3:
+        note = f"Skipped line {grid.lines[1]} of {grid.name}, which is above the chromosomes."
+        return replace(grid.part(without_units), notes=(*grid.notes, note))
     second = grid.part(slice(1, 2)).cells != ""
     markers = second.arg_true()
     if 0 < len(markers) < grid.width and second[: len(markers)].all():  # the traits come last
