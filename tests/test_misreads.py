@@ -222,7 +222,14 @@ def test_the_maize_traits():
 
 @pytest.mark.parametrize(
     ("column", "codes"),
-    [("age", [-99]), ("k", [-9, -9, -8, -8]), ("age", [999] * 2), ("y", [-999.9])],
+    [
+        ("age", [-99]),
+        ("k", [-9, -9, -8, -8]),
+        ("age", [998, 999]),
+        ("age", [-1, -1, -2]),
+        ("age", [-9, -9, -1, -1]),
+        ("y", [-999.9]),
+    ],
 )
 def test_codes_for_missing_values_are_missing_values(table, column, codes):
     coded, clean = table.copy(), table.copy()
@@ -240,6 +247,8 @@ def test_codes_for_missing_values_are_missing_values(table, column, codes):
     [
         range(-99, 61, 2),
         [-9, *range(79)],
+        [-1, -1, *range(78)],
+        [-1, 1, 2, 3, 3] * 16,
         [999, 999, *range(400, 790, 5)],
         [999, 999, 29] + [19] * 77,
     ],
@@ -281,6 +290,20 @@ def test_formulas_are_evaluated_in_floating_point(table):
         assert fit.predict(table[:1]) == pytest.approx(expected[:1])
     assert len(estimates(gs.fit(table, "y ~ (k + age)**2"))) == 4
     assert gs.fit(table.assign(k=k % 3), "y ~ C(k)").table["term"][1] == "C(k)[T.1]"
+
+
+@pytest.mark.parametrize(("age", "is_named"), [(450.0, True), (80.0, False)])
+def test_a_row_whose_predictor_moves_an_estimate_is_named(table, age, is_named):
+    table.loc[6, "age"] = age
+    assert (
+        "of row 7 lie far out, and move the estimate of age" in str(gs.fit(table, "y"))
+    ) == is_named
+
+
+@pytest.mark.parametrize(("changed", "terms"), [(8, ["age"]), (24, ["again"])])
+def test_a_column_that_mostly_equals_the_response_is_a_leak(table, changed, terms):
+    again = table["y"] + 0.1 * (np.arange(80) < changed)
+    assert gs.select(table.assign(again=again), "y").table["term"].to_list() == terms
 
 
 def test_a_pandas_index_in_another_order_is_refused(table):

@@ -16,12 +16,12 @@ from glmselect.errors import RowError, counted, listing
 #: Quantiles and piles are judged from about so many rows, and from no fewer than so many.
 SAMPLE, LEAST_ROWS = 4000, 15
 #: A pile has this share of the rows, and this many times as many as any value near it.
-PILE, TALLER = 0.04, 4.0
+PILE, TALLER = 0.02, 4.0
 MOST_CATEGORIES = 30
 CATEGORY = re.compile(
     r"(?i)(.*[ _.])?(race|ethnicity|site|cent(er|re)|region|state|country|county|district|batch"
     r"|plate|cage|clinic|hospital|school|type|code|zip|category|strain|breed|religion|occupation"
-    r"|marital|colou?r|block|ward)"
+    r"|marital|colou?r|block|ward|diet|treatment|group|arm)"
 )
 
 
@@ -49,7 +49,7 @@ def check_codes(findings: Findings, column: pl.Series) -> pl.Series:
     if findings.data.literal or not (codes := missing_codes(column, certain=False)):
         return column
     is_code, listed = is_coded(column, codes).to_numpy(), listing(f"{c:g}" for c in codes)
-    cure = f"If that means missing, read the data with missing='{listed.replace(',', '')}'."
+    cure = "If that stands for a missing value, mark it as one: the verbs take it for real."
     if codes == missing_codes(column):
         cure = "The verbs take that for a missing value."
     where = findings.labels(np.flatnonzero(is_code))
@@ -80,7 +80,7 @@ def check_numbers(findings: Findings, names: Sequence[str], block: Floats, tests
         _check_piles(findings, names[place], block[place], ordered[place, : known[place]])
     is_few = (distinct > 2) & (distinct <= np.minimum(MOST_CATEGORIES, known / 4))
     for place in np.flatnonzero(is_few).tolist():
-        if CATEGORY.fullmatch(names[place]) or most[place] > 100:
+        if CATEGORY.fullmatch(names[place]):
             _check_category(findings, names[place], np.unique(ordered[place, : known[place]]))
 
 
@@ -117,24 +117,23 @@ def _check_piles(findings: Findings, name: str, column: Floats, ordered: Floats)
     levels, counts = np.unique(ordered, return_counts=True)
     for end, near, side in ((0, counts[1:4], "lowest"), (-1, counts[-4:-1], "highest")):
         tallest = near.max()
-        if counts[end] > TALLER * tallest + 3 * sqrt(TALLER * tallest):
+        # Many amounts are often just 0, which matters only in a response.
+        matters = levels[end] != 0 or name == findings.response
+        if matters and counts[end] > TALLER * tallest + 3 * sqrt(TALLER * tallest):
             is_piled = column == levels[end]
-            findings.add(
-                "limit",
-                name,
-                f"{is_piled.sum():,} of its values are piled at {levels[end]:g}, its {side}. If "
-                "that is the end of follow-up, give a `status`. As a response, `select` and `scan` "
-                "allow for a limit, but `fit` and `shrink` take it for a real value.",
-            )
+            cure = "If that is a limit of detection, the true values lie beyond it."
+            if end:
+                cure = "If that is a cap, the true values lie beyond it. If it is the end of "
+                cure += "follow-up, analyse a survival time, with the option `status`."
+            message = f"{is_piled.sum():,} of its values are piled at {levels[end]:g}, its {side}."
+            findings.add("limit", name, f"{message} {cure}")
             findings.draw(name, ("Row", name), column, is_piled)
 
 
 def _check_category(findings: Findings, name: str, levels: Floats) -> None:
-    """By its name, or by codes such as 101, 205 and 310 that are no steps of any scale."""
-    steps = np.diff(levels)
-    is_irregular = levels[0] > 100 and steps.max() > 20 * np.gcd.reduce(steps.astype(np.int64))
-    if not (levels % 1).any() and (CATEGORY.fullmatch(name) or is_irregular):
-        report_category(findings, name, levels, "which look like labels")
+    """A column such as `school` that runs on from 0 is a count of years, and no label."""
+    if not (levels % 1).any() and (levels[0] > 0 or len(levels) <= 4):
+        report_category(findings, name, levels, "and is named like a label")
 
 
 def report_category(findings: Findings, name: str, levels: Floats, reason: str) -> None:

@@ -26,6 +26,7 @@ class Finding(NamedTuple):
 @dataclass
 class Findings:
     data: Dataset
+    response: str = ""
     found: list[Finding] = field(default_factory=list)
     figures: dict[str, pl.DataFrame] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)

@@ -8,7 +8,7 @@ import numpy as np
 from glmselect.arrays import Floats, Ints
 from glmselect.checks.columns import MOST_CATEGORIES, SAMPLE, report_category
 from glmselect.checks.findings import Findings
-from glmselect.models.leaks import LEAST_ROWS, status_copies, telling_gaps
+from glmselect.models.leaks import LEAST_ROWS, response_copies, status_copies, telling_gaps
 from glmselect.models.outcome import Outcome
 from glmselect.numerics.excess import ALPHA
 from glmselect.numerics.irls import Regression
@@ -27,6 +27,8 @@ def check_leaks(findings: Findings, outcome: Outcome) -> None:
     name, cure = outcome.response.name, "The verbs leave it out, unless it is named."
     for leak in status_copies(outcome, free):
         findings.add("leak", leak, f"It restates the status. {cure}")
+    for leak in response_copies(outcome, free):
+        findings.add("leak", leak, f"It equals {name} in most rows. {cure}")
     for leak in telling_gaps(outcome, free):
         findings.add("leak", leak, f"Whether it is missing gives {name} away. {cure}")
 
@@ -167,7 +169,7 @@ def _check_residuals(findings: Findings, outcome: Outcome, data: Regression) -> 
     n, scores = len(y), ndtri(0.5 + _ranks(y) / len(y))
     free = n - len(data.base)
     residuals, on_own_scale = (each - data.base @ each @ data.base / n for each in (scores, y))
-    is_out, limit = np.ones(n, bool), -ndtri(ALPHA / n) * (1 + 20 / free) + 1
+    is_out, limit = np.ones(n, bool), -ndtri(ALPHA / n) * (1 + 10 / free)
     for each in (residuals, on_own_scale):
         is_out &= np.abs(each) > limit * np.quantile(np.abs(each), 0.8) / 1.28 * np.sqrt(n / free)
     if is_out.any() and name not in findings.figures:

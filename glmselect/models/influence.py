@@ -8,14 +8,17 @@ import numpy as np
 from glmselect.arrays import Floats, Ints
 from glmselect.contracts.family import Family
 from glmselect.errors import listing
+from glmselect.models.estimation import Estimation
 from glmselect.models.outcome import Outcome
 from glmselect.numerics.irls import SEARCH_TOLERANCE, Regression
-from glmselect.numerics.linear import whiten
+from glmselect.numerics.linear import inverse_root, whiten
 
 #: A finding rests on one or two rows if they give this share of its gain.
 MOST_OF_IT = 0.75
 #: No two rows can give so much in a column whose variance is spread over more rows than this.
 WELL_SPREAD = 12
+#: A row is named from this multiple of the mean leverage, if it moves an estimate so many errors.
+FAR_OUT, MOVED = 8.0, 2
 
 
 def wild_notes(outcome: Outcome, family: Family, eta: Floats) -> list[str]:
@@ -28,6 +31,28 @@ def wild_notes(outcome: Outcome, family: Family, eta: Floats) -> list[str]:
         f"The response is far from its fit in {_named(outcome, wild)}. Check for errors: such a "
         "value has almost no say in the tests and estimates."
     ]
+
+
+def leverage_notes(estimation: Estimation, names: list[str]) -> list[str]:
+    """On a row whose predictors lie far out, if the estimates would be others without it."""
+    basis, state, outcome = estimation.basis.columns, estimation.state, estimation.outcome
+    if estimation.mixed or outcome.counted or len(estimation.runaway) or len(basis) < 2:
+        return []
+    distances = np.einsum("ij,ij->j", basis, basis)
+    row, size = int(distances.argmax()), len(basis)
+    if distances[row] < FAR_OUT * size or not state.converged:
+        return []
+    root = inverse_root(estimation.information[:size, :size])
+    own, to_coefficients = root @ basis[:, row], root @ estimation.transform
+    left = 1 - state.weight[row] * own @ own
+    changes = own @ to_coefficients * state.score[row] / max(left, 1e-9)
+    errors = np.linalg.norm(to_coefficients, axis=0) * np.sqrt(state.noise)
+    moves = (np.abs(changes) > MOVED * errors) & (left > 1e-6)
+    moved = [name for name, does in zip(names, moves) if does and name != "Intercept"]
+    return [
+        f"The predictors of {_named(outcome, np.array([row]))} lie far out, and move the estimate "
+        f"of {listing(moved)} by over {MOVED} standard errors. Check that row for errors."
+    ] * bool(moved)
 
 
 def resting_notes(

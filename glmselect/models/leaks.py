@@ -8,8 +8,10 @@ from glmselect.models.outcome import Outcome
 
 #: With fewer rows than this on either side, a match could be chance.
 LEAST_ROWS = 5
-#: The squared correlation from which a column's gaps are the response under another name.
+#: The squared correlation from which a column's gaps are the response under another name, and the
+#: share of equal rows from which its values are.
 RESTATES = 0.8
+COMPARED = 500
 
 
 def leaks(outcome: Outcome, taken: set[str]) -> tuple[list[str], list[str]]:
@@ -22,7 +24,19 @@ def leaks(outcome: Outcome, taken: set[str]) -> tuple[list[str], list[str]]:
             "Left out as leaks, since whether they are missing gives the response away: "
             f"{listing(gaps)}."
         )
-    return [*copies, *gaps], notes
+    if equals := response_copies(outcome, free):
+        notes.append(f"Left out as leaks, since they mostly equal the response: {listing(equals)}.")
+    return [*copies, *gaps, *equals], notes
+
+
+def response_copies(outcome: Outcome, columns: dict[str, pl.Series]) -> list[str]:
+    """The columns that repeat a response of many values, as a second survival time does."""
+    step = len(outcome.y) // COMPARED + 1
+    y = outcome.y[::step] if outcome.y.ndim == 1 else outcome.y[::step, 0]
+    if np.unique(y, return_counts=True)[1].max() > 0.2 * len(y):
+        return []
+    numeric = (column for column in columns.values() if column.dtype.is_numeric())
+    return [c.name for c in numeric if np.mean(c.to_numpy()[::step] == y) > RESTATES]
 
 
 def status_copies(outcome: Outcome, columns: dict[str, pl.Series]) -> list[str]:

@@ -3,7 +3,7 @@
 from glmselect.errors import counted, listing
 from glmselect.models.estimation import Estimation, aliased_notes
 from glmselect.models.hypotheses import Scale
-from glmselect.models.influence import wild_notes
+from glmselect.models.influence import leverage_notes, wild_notes
 
 AFTER_SELECTION = (
     "These terms were chosen on the same data, so their effects tend to be too large and their "
@@ -62,4 +62,5 @@ def remarks_on(estimation: Estimation, names: list[str], scale: Scale) -> list[s
                 "a simpler family fits as well."
             )
     remarks += wild_notes(estimation.outcome, family, estimation.state.eta)
+    remarks += leverage_notes(estimation, names)
     return [*remarks, *aliased_notes(names, estimation.kept)]

@@ -59,6 +59,7 @@ def check(
     panel, names = clean.panel, list(given.traits)
     named = column_names(given, covariates, "covariates")
     outcome = None if response is None else read_outcome(clean, response, by_counts=True, **roles)
+    findings.response = outcome.response.name if outcome else ""
     if panel is not None and calls.holds_calls(panel):
         with Job(progress, n_jobs) as job:
             _check_genotypes(findings, panel, job)

@@ -22,6 +22,8 @@ def infer_codes(counts: Counter[str], autosomal: Counter[str]) -> Codes:
     common = [code for code, count in counts.most_common() if count >= 0.002 * counts.total()]
     if all(re.fullmatch(r"-?\d(\.0)?", code) for code in common):
         return _numbers(counts, common)
+    if all(code.isdecimal() for code in common) and len(set(map(len, common))) > 1:
+        raise _unclear(counts)
     if all(len(code) == 1 for code in common):
         return _letters(counts, {code.upper() for code in common})
     # On X alone, Y is a male's other chromosome. Anywhere else it is a strain.
@@ -117,5 +119,6 @@ def _unclear(counts: Counter[str]) -> InputError:
     codes = listing(code for code, _ in counts.most_common())
     return InputError(
         f"The genotype codes {codes} are not a known set. List them in the option `genotypes`, as "
-        "in 'AA,AB,BB', and any that mean missing in the option `missing`."
+        "in 'AA,AB,BB', and any that mean missing in the option `missing`. "
+        "A cross of more than two parents cannot be read."
     )
