@@ -32,6 +32,7 @@ from glmselect.genetics.cross import DESIGNS, Cross
 from glmselect.genetics.genetic_map import PLINK_NAMES, GeneticMap, recombination, short_name
 from glmselect.genetics.genotypes import MANY_SNPS, Genotypes
 from glmselect.genetics.panel import Matrix
+from glmselect.genetics.regions import Wanted
 from glmselect.genetics.sex_chromosomes import CallsBySex, sex_column, two_sexes
 from glmselect.numerics.coordinates import descend
 from glmselect.numerics.irls import Design, Regression
@@ -40,6 +41,7 @@ from glmselect.numerics.likelihood import Expansion, RowTerms
 from glmselect.numerics.linear import whiten
 from glmselect.numerics.nuisance import Derivatives
 from glmselect.sources.packed import MappedFile, PackedSource, pack
+from glmselect.sources.spool import Spool
 from glmselect.terms import Candidate, Model, Place
 
 __all__ = [
@@ -96,8 +98,10 @@ __all__ = [
     "Shrinkage",
     "Size",
     "Space",
+    "Spool",
     "Statistic",
     "TermPenalty",
+    "Wanted",
     "Weighted",
     "append_term",
     "counted",

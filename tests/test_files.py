@@ -117,8 +117,8 @@ def test_parquet_whitespace_and_sheets(tmp_path):
         gs.read(tmp_path / "t.xlsx")
 
 
-#: Multi-parent crosses and VCF.
-NOT_READ = {"DOex.zip", "magic.zip", "recla.zip", "fourway.csv", "LCT.vcf.gz"}
+#: Multi-parent crosses.
+NOT_READ = {"DOex.zip", "magic.zip", "recla.zip", "fourway.csv"}
 
 
 def test_every_shared_file_opens_or_is_refused():

@@ -45,11 +45,10 @@ def refusals(bed):
         "'y' is inf in row 3": lambda: table(counts.format("inf")),
         "'y' is 1 in row 1 and in every other": lambda: table("y,x\n1,2\n1,3\n1,4\n"),
         "could be a decimal or a whole number": lambda: table("y;x\n1,234;2\n2,345;3\n"),
-        "plink2 --vcf v.vcf.gz --max-alleles 2 --make-bed --out v": lambda: [
-            beside("v.vcf.gz", "")
-        ],
-        "plink2 --pfile v ": lambda: [beside("v.pgen", "")],
-        "plink2 --bgen v.bgen": lambda: [beside("v.bgen", "")],
+        "plink2 --pedmap v --make-bed --out v": lambda: [beside("v.ped", "")],
+        "v.vcf.gz is truncated or damaged": lambda: [beside("v.vcf.gz", "")],
+        "Cannot read .*v.psam": lambda: [beside("v.pgen", "")],
+        "v.bgen is truncated or damaged": lambda: [beside("v.bgen", "")],
         "is not a text file": lambda: [beside("picture.png", bytes(range(256)))],
         "holds a.csv, b.csv": lambda: [beside("two.zip", zipped(**{"a.csv": "", "b.csv": ""}))],
         "An exhaustive search would fit .* raise the limit": lambda: [

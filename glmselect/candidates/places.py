@@ -36,7 +36,8 @@ def map_columns(candidates: Candidates, terms: Ints, pairs: bool) -> dict[str, p
         columns["chromosome" + suffix] = names.gather(genetic_map.numbers[markers]).set(
             absent, None
         )
-        columns["position" + suffix] = pl.Series(genetic_map.positions[markers]).set(absent, None)
+        positions = pl.Series(genetic_map.in_unit(genetic_map.positions[markers]))
+        columns["position" + suffix] = positions.set(absent, None)
         if genetic_map.megabases is not None:
             megabases = pl.Series(genetic_map.megabases[markers], nan_to_null=True)
             columns["mb" + suffix] = megabases.set(absent, None)

@@ -22,7 +22,7 @@ def states_of(panel: Panel, markers: Ints | slice) -> States:
     if isinstance(panel, Cross):
         return OF_MASKS.take(panel.calls[markers])
     copies = panel.source.take(np.arange(len(panel.names))[markers]) - _lowest(panel)
-    return np.fmin(copies, UNKNOWN).astype(np.uint8)
+    return np.fmin(np.rint(copies), UNKNOWN).astype(np.uint8)
 
 
 def _lowest(panel: Panel) -> int:
@@ -59,6 +59,8 @@ def _count_masks(calls: States, counts: Ints, gaps: Ints) -> None:
 def check_snps(findings: Findings, panel: Panel) -> None:
     summary = panel.source.summary
     _check_gaps(findings, panel, summary.missing, summary.missing_by_row)
+    if getattr(panel, "has_doses", False):
+        return findings.notes.append("Doses are not tested for Hardy-Weinberg proportions.")
     called, mean = panel.n_rows - summary.missing, summary.mean - _lowest(panel)
     # The sum of the calls and that of their squares give all three counts.
     total, squares = called * mean, summary.spread**2 + called * mean**2

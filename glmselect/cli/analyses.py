@@ -85,11 +85,10 @@ def _add_infer(verbs: Verbs) -> None:
 
 
 def _add_fit(verbs: Verbs) -> None:
-    parser = verb(verbs, "fit", partial(_analyse, "fit"), "Fit one regression.")
+    parser = verb(verbs, "fit", _fit, "Fit one regression.")
     arguments.add_file(parser)
-    model = parser.add_mutually_exclusive_group(required=True)
-    model.add_argument("formula", nargs="?", metavar="FORMULA", help="as in 'y ~ a + b'")
-    model.add_argument("--trait", "--formula", dest="response", help="the response, or a formula")
+    parser.add_argument("formula", nargs="?", metavar="FORMULA", help="as in 'y ~ a + b'")
+    parser.add_argument("--trait", "--formula", dest="response", help="the response, or a formula")
     group = arguments.add_outcome(parser)
     arguments.names(group, "--covariates", "the predictors; by default, every other column")
     arguments.names(group, "--exclude", "never predictors")
@@ -107,6 +106,17 @@ def _read(**options: Any) -> None:
     print(arguments.read_file(options, {}))
 
 
+def _fit(**options: Any) -> None:
+    """The formula, unless an option gives it, is the word after the files."""
+    if "formula" in options:
+        options["file"].append(options.pop("formula"))
+    if "response" not in options:
+        if len(options["file"]) < 2:
+            raise gs.InputError("Give a formula after the file, or the response with --trait.")
+        options["response"] = options["file"].pop()
+    _analyse("fit", **options)
+
+
 def _analyse(name: str, **options: Any) -> None:
     inputs = arguments.read_priors(options)
     if "kinship" in options:
@@ -116,8 +126,6 @@ def _analyse(name: str, **options: Any) -> None:
     data = arguments.read_file(options, files)
     if len(options.get("levels", ())) == 1:
         options["levels"] = [level.strip() for level in options["levels"][0].split(",")]
-    if "formula" in options:
-        options["response"] = options.pop("formula")
     if count := options.pop("components", 0):
         data = data.with_components(count)
         options["covariates"] = [

@@ -33,7 +33,9 @@ def names(parser: Any, flag: str, help: str, metavar: str = "NAME") -> None:
 
 
 def add_file(parser: Parser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a table, a cross or a PLINK .bed")
+    parser.add_argument(
+        "file", nargs="+", metavar="FILE", help="a table, a cross, or files of variants"
+    )
     group = parser.add_argument_group("reading")
     names(group, "--traits", "files of traits and covariates, joined by ID", "FILE")
     group.add_argument("--id", metavar="NAME", help="the column of IDs, if it cannot be inferred")
@@ -45,6 +47,9 @@ def add_file(parser: Parser) -> None:
     group.add_argument("--numeric", help="PLINK traits whose 0, 1 and 2 are plain numbers")
     group.add_argument("--literal", action="store_true", help="take -999 and the map as they stand")
     group.add_argument("--decimal", help="the decimal mark, if it cannot be inferred")
+    names(group, "--region", "read only these, as in 2:136000000-137000000", "REGION")
+    names(group, "--variants", "read only these, or those listed in this file")
+    group.add_argument("--sample", metavar="FILE", help="a BGEN's .sample, if it has another name")
     names(group, "--chromosomes", "use only these")
     group.add_argument("--min-maf", type=float, help="leave out markers with a rarer allele")
     group.add_argument("--max-missing", type=float, help="leave out markers with more missing")
@@ -59,6 +64,9 @@ def read_file(options: dict[str, Any], files: dict[str, str]) -> "gs.Dataset":
         "genotypes",
         "missing",
         "numeric",
+        "region",
+        "variants",
+        "sample",
         "literal",
         "decimal",
         "traits",

@@ -14,14 +14,19 @@ def add_options(parser: Any) -> None:
     group = parser.add_argument_group("results")
     group.add_argument("--save", metavar="FILE", help="the whole result, as JSON")
     group.add_argument("--output", metavar="FILE", help="its table, as .csv, .tsv or .parquet")
+    group.add_argument("--output-format", choices=["gwas-ssf"], help="for a scan of SNPs")
     group.add_argument("--plot", metavar="FILE", help=f"its plot, as {', '.join(PICTURES)}")
     group.add_argument("--kind", help="which plot, if not the usual one")
 
 
 def take(options: dict[str, Any], *inputs: str, verb: Any = None) -> dict[str, str]:
     """Take these options out, and refuse now what would fail, or do harm, after the work."""
-    files = {key: options.pop(key) for key in (*FILES, "kind") if key in options}
-    refuse_overwriting(files, *inputs, *options.get("traits", ()), options.get("file"))
+    if options.get("format") == "gwas-ssf":  # the library's word for it, and no reader's name
+        options["output_format"] = options.pop("format")
+    files = {key: options.pop(key) for key in (*FILES, "kind", "output_format") if key in options}
+    if "output_format" in files and "output" not in files:
+        raise InputError("Name the file for GWAS-SSF, with --output.")
+    refuse_overwriting(files, *inputs, *options.get("traits", ()), *options.get("file", ()))
     for key in files.keys() & FILES:
         path = Path(files[key]).expanduser().resolve()
         if path.is_dir() or not os.access(path.parent, os.W_OK):
@@ -31,7 +36,7 @@ def take(options: dict[str, Any], *inputs: str, verb: Any = None) -> dict[str, s
         if key == "output":
             from glmselect.storage.tables import check_suffix
 
-            check_suffix(path)
+            check_suffix(path, files.get("output_format"))
     if "kind" in files:
         _check_kind(files, verb)
     return files
@@ -65,6 +70,6 @@ def deliver(result: Any, files: dict[str, str]) -> None:
         if "save" in files:
             result.save(files["save"])
         if "output" in files:
-            result.export(files["output"])
+            result.export(files["output"], files.get("output_format"))
         if "plot" in files:
             result.plot(files.get("kind"), path=files["plot"])

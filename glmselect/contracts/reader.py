@@ -18,6 +18,8 @@ class Reader(Component, ABC):
     general: ClassVar[bool] = False
     #: Whether it joins `file.traits` itself. Otherwise the host does, by the Dataset's `ids`.
     joins_traits: ClassVar[bool] = False
+    #: Whether it also reads `file.parts`, the further files of a study that is split.
+    joins_parts: ClassVar[bool] = False
 
     @classmethod
     @abstractmethod

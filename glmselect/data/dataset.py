@@ -22,6 +22,7 @@ from glmselect.errors import InputError, counted, listing, refuse_repeats, refus
 from glmselect.genetics.genetic_map import PLINK_NAMES, GeneticMap, short_name
 from glmselect.genetics.kinship import Kinship
 from glmselect.genetics.panel import Matrix, Panel
+from glmselect.genetics.regions import Wanted
 from glmselect.genetics.sex_chromosomes import sex_column, two_sexes, with_sex_chromosomes
 from glmselect.job import Job
 from glmselect.sources.sparse import as_sparse_columns, is_sparse
@@ -48,7 +49,7 @@ class Dataset:
     #: The files that it was read from.
     sources: tuple[Path, ...] = ()
     #: The path and options with which `read` made it. A changed copy has none.
-    origin: tuple[str, dict[str, Any]] | None = field(default=None, init=False)
+    origin: tuple[str | list[str], dict[str, Any]] | None = field(default=None, init=False)
 
     @property
     def n_rows(self) -> int:
@@ -172,18 +173,38 @@ class Dataset:
         )
         return self._with_table(table, note)
 
-    def subset(self, individuals: Any = None, chromosomes: Any = None) -> "Dataset":
-        """Some individuals, by ID, by a mask or by a polars expression; or some chromosomes."""
+    def subset(
+        self,
+        individuals: Any = None,
+        chromosomes: Any = None,
+        *,
+        region: str | Iterable[str] | None = None,
+        variants: Iterable[str] | None = None,
+    ) -> "Dataset":
+        """Some individuals, by ID, by a mask or by a polars expression; or some markers.
+
+        A `region` is written as in "2:136000000-137000000", in the map's unit.
+        """
         data = self if individuals is None else self.take(self._rows_of(individuals))
+        if region is not None or variants is not None:
+            known = self.panel.names if self.panel else []
+            named = (
+                [variants]
+                if isinstance(variants, str)
+                else [*(() if variants is None else variants)]
+            )
+            refuse_unknown("marker", named, known)
+            is_wanted = Wanted.of(region, named).among(known, self.map)
+            data = data._of_markers(np.flatnonzero(is_wanted & (variants is None or bool(named))))
         if chromosomes is None:
             return data
-        groups = self.map.groups if self.map else {}
+        groups = data.map.groups if data.map else {}
         names = [str(c) for c in ([chromosomes] if np.isscalar(chromosomes) else chromosomes)]
         spellings = {short_name(name): name for name in groups}
         names = [name if name in groups else _spelled(name, spellings) for name in names]
         refuse_unknown("chromosome", names, groups)
         return data._of_markers(
-            np.flatnonzero(np.isin(self.map.chromosomes if self.map else [], names))
+            np.flatnonzero(np.isin(data.map.chromosomes if data.map else [], names))
         )
 
     def _evaluated(self, values: Any) -> Any:

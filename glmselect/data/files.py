@@ -3,6 +3,7 @@
 import gzip
 import io
 import posixpath
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -37,11 +38,13 @@ class DataFile:
     ) -> None:
         self.path, self.archive = Path(path) if archive else Path(path).expanduser(), archive
         self.name = self.path.name
-        self.suffix = Path(self.name.lower().removesuffix(".gz")).suffix
+        self.suffix = Path(self.name.lower().removesuffix(".gz").removesuffix(".bgz")).suffix
         self._content = content
         #: The files of traits that the user named beside this one, and their column of IDs.
         self.traits: tuple[DataFile, ...] = ()
         self.id: str | None = None
+        #: The further files of a study that is split, as by chromosome.
+        self.parts: tuple[DataFile, ...] = ()
         #: How to cut the file into cells, if that is known. Set these before using `grid`.
         self.sheet: str | None = None
         self.separator: str | None = None
@@ -57,6 +60,27 @@ class DataFile:
         member = posixpath.normpath((self.path.parent / name).as_posix())
         return DataFile(member, archive=self.archive)
 
+    def companion(self, *suffixes: str) -> "DataFile":
+        """The file of the same name with the first of these suffixes that exists, or the first."""
+        if self.suffix in suffixes:
+            return self
+        stem = self.name[: self.name.lower().rindex(self.suffix)] if self.suffix else self.name
+        files = [self.beside(stem + suffix) for suffix in suffixes]
+        return next((file for file in files if file.path.exists()), files[0])
+
+    @contextmanager
+    def on_disk(self) -> Iterator[Path]:
+        """A path to the file as it is stored, for a library that needs one."""
+        if self._content is None and self.archive is None:
+            with self.open():  # which says why, if it cannot be read
+                pass
+            yield self.path
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, self.name)
+            path.write_bytes(self.content if self._content is None else self._content)
+            yield path
+
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The file's bytes, unpacked if it is gzipped."""
@@ -69,7 +93,7 @@ class DataFile:
             else:
                 stream = self.path.open("rb")
             with stream:
-                zipped = self.path.suffix.lower() == ".gz"
+                zipped = self.path.suffix.lower() in (".gz", ".bgz")
                 yield cast(Any, gzip.GzipFile(fileobj=stream) if zipped else stream)
         except InputError:
             raise

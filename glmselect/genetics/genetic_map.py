@@ -99,6 +99,10 @@ class GeneticMap:
         """Mitochondria have one copy too, and markers on 0 have no known place."""
         return ~(self.on_sex_chromosome | self._on(self._named("MT", "0")))
 
+    def in_unit(self, positions: Floats) -> Floats | Ints:
+        """Positions as a table shows them: base pairs are whole numbers."""
+        return np.rint(positions).astype(np.int64) if self.unit == "bp" else positions
+
     def distances(self, some: Ints, others: Ints) -> Floats:
         """From each of some markers to each of the others. Across chromosomes it is infinite."""
         apart = np.abs(self.positions[some, None] - self.positions[others])

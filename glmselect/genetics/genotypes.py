@@ -1,7 +1,7 @@
 """A panel of SNPs, each a count of one allele."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
@@ -12,6 +12,7 @@ from glmselect.errors import InputError
 from glmselect.genetics.genetic_map import GeneticMap
 from glmselect.genetics.panel import Panel
 from glmselect.genetics.strands import complement, is_ambiguous, seems_reversed
+from glmselect.sources.doses import DoseSource
 from glmselect.sources.packed import PackedSource
 from glmselect.terms import Effect, Witness
 
@@ -24,12 +25,14 @@ WITNESSES, NEARBY = 6, 30
 
 @dataclass(eq=False)
 class Genotypes(Panel):
-    packed: PackedSource
+    packed: PackedSource | DoseSource
     names: Sequence[str] = field()
     map: GeneticMap | None = None
     #: For each SNP, the allele that is not counted and the one that is.
     alleles: pl.DataFrame | None = None
     tabular: bool = False
+    #: Which allele that is, in the file's own terms.
+    counts: str = "the second allele"
 
     holds_calls = True
 
@@ -37,19 +40,24 @@ class Genotypes(Panel):
         self.n_rows = self.packed.n_rows
 
     @property
-    def source(self) -> PackedSource:
+    def source(self) -> PackedSource | DoseSource:
         return self.packed
+
+    @property
+    def has_doses(self) -> bool:
+        return isinstance(self.packed, DoseSource)
 
     def subset(self, rows: Ints | None = None, variables: Ints | None = None) -> "Genotypes":
         packed = self.packed if rows is None else self.packed.of_rows(rows)
         if variables is None:
-            return Genotypes(packed, self.names, self.map, self.alleles, self.tabular)
+            return replace(self, packed=packed)
         return Genotypes(
             packed.subset(variables),
             [self.names[snp] for snp in variables.tolist()],
             self.map and self.map.subset(variables),
             None if self.alleles is None else self.alleles[variables],
             self.tabular,
+            self.counts,
         )
 
     def effect(self, column: int, width: int = 1) -> Effect:
@@ -125,8 +133,8 @@ class Genotypes(Panel):
         lines = [f"{len(self.names):,} {'columns of genotypes' if self.tabular else 'SNPs'}{where}"]
         if self.alleles is not None and len(self.names):
             example = f"{self.alleles[0, 1]} for {self.names[0]}"
-            which = "allele 1, the fifth column of the .bim" if self.map else "the named allele"
-            lines.append(f"Genotypes count {which} ({example})")
+            kind = "Doses" if self.has_doses else "Genotypes"
+            lines.append(f"{kind} count {self.counts} ({example})")
         else:
             lines.append(
                 f"Genotypes are the numbers {self.packed.lowest} to {self.packed.lowest + 2}"

@@ -1,5 +1,7 @@
 """Whatever the user passed as data, as a Dataset."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -8,12 +10,12 @@ from typing import Any
 from glmselect.contracts.reader import Reader
 from glmselect.data.dataset import Dataset, in_memory
 from glmselect.data.files import DataFile
-from glmselect.errors import InputError, listing
+from glmselect.errors import InputError, listing, refuse_repeats
 from glmselect.host.registry import create, registry
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "backcross.csv"
 #: What a zip archive of several files is opened by.
-LEADING_SUFFIXES = (".yaml", ".yml", ".json", ".bed")
+LEADING_SUFFIXES = (".yaml", ".yml", ".json", ".bed", ".pgen")
 
 
 def as_dataset(data: Any) -> Dataset:
@@ -21,24 +23,20 @@ def as_dataset(data: Any) -> Dataset:
 
 
 def as_given(data: Any) -> Dataset:
-    return read_file(data) if isinstance(data, str | PathLike) else in_memory(data)
+    listed = data if isinstance(data, list | tuple) and data else [data]
+    is_of_files = all(isinstance(each, str | PathLike) for each in listed)
+    return read_file(data) if is_of_files else in_memory(data)
 
 
 def read_file(
-    path: str | PathLike[str],
+    path: str | PathLike[str] | Sequence[str | PathLike[str]],
     format: str | Reader | None = None,
     traits: Any = None,
     id: str | None = None,
     sheet: str | None = None,
     **options: Any,
 ) -> Dataset:
-    file = DataFile(path)
-    if (
-        not file.path.exists()
-        and file.name
-        and (bed := file.beside(file.name + ".bed")).path.exists()
-    ):
-        file = bed  # PLINK names its files by their common prefix
+    file, *parts = _files(path)
     if file.suffix == ".zip":
         file = file.unzipped(*LEADING_SUFFIXES)
     paths = [traits] if isinstance(traits, str | PathLike) else traits
@@ -55,11 +53,41 @@ def read_file(
         reader = create(registry().find(Reader.kind, format), options)
     else:
         reader = registry().resolve(Reader, format)
+    file.parts = tuple(parts)
+    if parts and not (reader.joins_parts and all(_claims(type(reader), part) for part in parts)):
+        raise InputError(
+            "Several files can be read together only if they hold variants, in one format. Name "
+            "files of traits in the option `traits`."
+        )
     data: Dataset = reader.read(file).with_sex_chromosomes()
     for each in () if reader.joins_traits else file.traits:
         data = data.join(read_file(each.path, id=id, sheet=sheet), id)
-    sources = tuple(source for each in (file, *file.traits) for source in each.sources)
+    sources = tuple(source for each in (file, *parts, *file.traits) for source in each.sources)
     return replace(data, sources=sources)
+
+
+def _files(paths: Any) -> list[DataFile]:
+    """Those that are listed, or that match a pattern such as chr*.vcf.gz."""
+    files: list[DataFile] = []
+    for path in paths if isinstance(paths, list | tuple) else [paths]:
+        file = DataFile(path)
+        if not file.path.exists() and file.name:
+            # PLINK names its files by their common prefix.
+            named = [Path(f"{file.path}{suffix}") for suffix in (".bed", ".pgen")]
+            found = [each for each in named if each.exists()][:1]
+            found = found or sorted(file.path.parent.glob(file.name), key=_with_numbers)
+            files += map(DataFile, found or [path])
+        else:
+            files.append(file)
+    if not files:
+        raise InputError("Name a file to read.")
+    refuse_repeats((str(file.path.resolve()) for file in files), "files")
+    return files
+
+
+def _with_numbers(path: Path) -> list[str]:
+    """A key by which chr2 comes before chr10."""
+    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name)]
 
 
 def _recognise(file: DataFile) -> type[Reader]:

@@ -156,6 +156,8 @@ def _point_out(ax: Any, spots: list[list[Any]], names: list[str], top: float) ->
 
 def significance(table: pl.DataFrame) -> Floats:
     """Minus log10 p, from the statistic where p is too small to hold."""
+    if "neg_log10_p" in table.columns:
+        return table["neg_log10_p"].fill_null(0).to_numpy()
     p, statistic = (table[name].fill_null(1).to_numpy() for name in ("p_value", "statistic"))
     return np.where(
         p > 0, -np.log10(np.maximum(p, 1e-323)), np.maximum(np.abs(statistic) / PER_LOD, 323)

@@ -47,6 +47,8 @@ def interval_columns(
             if along is not None:
                 spans = [None if each is None else _span(along[each]) for each in spanned]
                 columns[name + suffix] = pl.Series(spans, dtype=SPANS)
+        if genetic_map.unit == "bp":
+            columns["interval" + suffix] = columns["interval" + suffix].cast(pl.List(pl.Int64))
     return columns
 
 

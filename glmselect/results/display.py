@@ -36,9 +36,9 @@ class Result(ABC):
         """Write the whole result as JSON, for `load`."""
         glmselect.save(self, path)
 
-    def export(self, path: str | PathLike[str]) -> None:
+    def export(self, path: str | PathLike[str], format: str | None = None) -> None:
         """Write `table` as .csv, .tsv or .parquet. `glmselect.export` writes any other table."""
-        glmselect.export(self, path)
+        glmselect.export(self, path, format)
 
     def plot(self, kind: str | None = None, **options: Any) -> Any:
         """A matplotlib figure: see `glmselect.plot` for the kinds and the options."""
@@ -72,7 +72,9 @@ def cell(value: object) -> str:
     if value is None:
         return ""
     if isinstance(value, list):
-        return (" to " if value and isinstance(value[0], float) else ", ").join(map(cell, value))
+        return (" to " if value and isinstance(value[0], float | int) else ", ").join(
+            map(cell, value)
+        )
     if isinstance(value, float):
         return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
     return str(value)

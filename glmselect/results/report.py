@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from glmselect.arrays import Floats
+from glmselect.candidates.alleles import allele_columns
 from glmselect.candidates.places import map_columns, markers_of
 from glmselect.models.influence import resting_notes
 from glmselect.results.credible import NAMES, interval_columns, member_columns
@@ -24,6 +25,7 @@ PER_LOD = 2 * log(10)
 LOCUS_COLUMNS = (
     *("markers", "chromosome", "position", "interval", "mb", "interval_mb"),
     *("chromosome2", "position2", "interval2", "mb2", "interval_mb2"),
+    *("allele", "other_allele", "allele2", "other_allele2"),
     *("probability", "anywhere", "estimate", "std_error", "dominance", "dominance_error"),
     *("lod", "explained", "members", "members2", "tied", "term"),
 )
@@ -91,6 +93,7 @@ class Report:
         gains = statistic(self.model) - rests
         return self._frame(
             terms,
+            **allele_columns(self.candidates, np.array(terms, np.int64), self._pairs),
             df=pl.Series([term.width for term in self.terms], dtype=pl.Int64),
             **self._estimates(),
             **({"lod": gains / PER_LOD} if self.map else {"gain": gains}),

@@ -170,6 +170,7 @@ class Selection(Predictive):
         hidden = [*sets, *(["tied"] if sets else []), *(["df"] if (table["df"] == 1).all() else [])]
         if "anywhere" in table.columns and table["anywhere"].equals(table["probability"]):
             hidden.append("anywhere")
+        hidden += [name for name in table.columns if name.startswith("other_allele")]
         places = pl.col("^(chromosome|position|interval|mb).*$")
         yield table.drop(*hidden, *table.select(places).columns)
         yield self.response.on_effects

@@ -24,7 +24,11 @@ class Scan(Result):
     def sections(self) -> Iterator[Section]:
         yield self.title
         yield "The strongest:"
-        yield self.table.sort("p_value", -pl.col("statistic"), nulls_last=True).head(10)
+        best = self.table.sort("p_value", -pl.col("statistic"), nulls_last=True).head(10)
+        hidden = ["n", "other_allele", "other_allele2"]
+        yield best.drop(
+            *hidden, *["neg_log10_p"] * (not (best["p_value"] == 0).any()), strict=False
+        )
 
 
 @dataclass(eq=False, repr=False)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glmselect.arrays import Floats, Ints
+from glmselect.arrays import Flags, Floats, Ints
 from glmselect.candidates.pairs import leading_pairs
 from glmselect.candidates.scores import block_tests, score_tests
 from glmselect.candidates.store import TermStore
@@ -17,6 +17,7 @@ from glmselect.models.problem import Problem
 from glmselect.models.safeguards import Structure, safeguarded_parts
 from glmselect.numerics.linear import whiten
 from glmselect.numerics.sizes import CACHE, spans
+from glmselect.selection.errors import errors_of, variances_at_fits
 from glmselect.selection.fitter import Fitter
 from glmselect.selection.noise import with_noise_model
 from glmselect.selection.selector import Selector
@@ -40,6 +41,11 @@ class Tests(NamedTuple):
     statistic: Floats
     #: The coefficient of each model's last column, which under separation is infinite.
     estimate: Floats
+    #: Its standard error, or NaN where only the statistic can give one.
+    error: Floats
+
+    def put(self, places: Ints | Flags, tests: "Tests") -> None:
+        self.statistic[places], self.estimate[places], self.error[places] = tests
 
 
 class Scanned(NamedTuple):
@@ -61,10 +67,11 @@ def test_models(selector: Selector, models: Sequence[Model]) -> Tests:
         fits = Fitter(regression, store, Job()).fit(models[span])
         last = len(regression.base) + (fits.indices >= 0).sum(axis=1) - 1
         statistics = _with_few_groups(problem.null, fits, measure.of(fits))
-        return np.array([statistics, _last_coefficients(fits, last, store.largest)])
+        errors = errors_of(problem.null, variances_at_fits(fits), fits.drop, statistics)
+        return np.array([statistics, _last_coefficients(fits, last, store.largest), errors])
 
     chunks = list(spans(len(models), len(regression.y), CACHE, least=8))
-    return Tests(*np.hstack([np.empty((2, 0)), *problem.job.in_threads(chunk, chunks, "Testing")]))
+    return Tests(*np.hstack([np.empty((3, 0)), *problem.job.in_threads(chunk, chunks, "Testing")]))
 
 
 def _last_coefficients(fits: Fits, last: Ints, largest: Floats) -> Floats:
@@ -103,7 +110,7 @@ def test_variables(
 ) -> Scanned:
     """Each main effect on its own. The problem of a cross must have whole loci."""
     terms = np.arange(problem.candidates.count)
-    df, tests = np.zeros(len(terms), np.int64), Tests(*np.zeros((2, len(terms))))
+    df, tests = np.zeros(len(terms), np.int64), Tests(*np.zeros((3, len(terms))))
     fitted, null, notes, pilot = 0, problem.null, tuple[str, ...](), WorkingSet(problem)
     problem = with_noise_model(pilot, statistic, structure)
     for part, (places, _, beside_major) in safeguarded_parts(problem, statistic, structure):
@@ -111,7 +118,7 @@ def test_variables(
         df[places], found, count = _test_part(Selector(part, statistic), is_exact)
         if beside_major is not None:
             _confirm(Selector(part.with_null(beside_major), statistic), df[places], found)
-        tests.statistic[places], tests.estimate[places] = found
+        tests.put(places, found)
         null, fitted = (null if notes else part.null), fitted + count
         notes = notes or part.notes
     problem = replace(problem, null=null, remarks=notes[: len(notes) - len(null.notes)])
@@ -133,10 +140,10 @@ def _test_part(selector: Selector, exact: bool) -> tuple[Ints, Tests, int]:
         df[place] = len(whiten(columns.centred(own)).columns) - 1
     wanted: Ints
     if exact:
-        tests, wanted = Tests(*np.zeros((2, len(starts)))), np.arange(len(starts))
+        tests, wanted = Tests(*np.zeros((3, len(starts)))), np.arange(len(starts))
     else:
         tests, wanted = _score_tests(selector, starts, df)
-    tests.statistic[wanted], tests.estimate[wanted] = _fit_variables(selector, wanted)
+    tests.put(wanted, _fit_variables(selector, wanted))
     tests = _for_widths(selector, tests, df)
     return df, tests, len(wanted)
 
@@ -163,6 +170,7 @@ def _confirm(selector: Selector, df: Ints, tests: Tests) -> None:
     floors = _in_the_tail(df)
     places = np.flatnonzero(tests.statistic > floors)
     again = np.maximum(_fit_variables(selector, places).statistic, floors[places])
+    tests.error[places] *= np.sqrt(np.maximum(tests.statistic[places] / again, 1.0))
     tests.statistic[places] = np.minimum(tests.statistic[places], again)
 
 
@@ -170,7 +178,10 @@ def _score_tests(selector: Selector, starts: Ints, df: Ints) -> tuple[Tests, Int
     """Every variable's score test, and the places of those that are worth fitting."""
     problem = selector.problem
     steps = problem.marginal.step
-    statistics = selector.gains.measure.from_drop(problem.marginal_gains(starts))
+    gains = problem.marginal_gains(starts)
+    statistics = selector.gains.measure.from_drop(gains)
+    variances = np.square(steps[starts]) / np.where(gains > 0, gains, np.nan)
+    errors = errors_of(problem.null, variances, gains, statistics)
     upper_bounds = statistics
     regression = problem.null.regression
     if not regression.family.quadratic:
@@ -185,7 +196,9 @@ def _score_tests(selector: Selector, starts: Ints, df: Ints) -> tuple[Tests, Int
     needed = _in_the_tail(df)
     # The first of a variable's columns need not be the one that holds its only degree of freedom.
     reduced = (df == 1) & (np.diff(starts, append=len(steps)) > 1)
-    return Tests(statistics, steps[starts]), np.flatnonzero((upper_bounds > needed) | reduced)
+    return Tests(statistics, steps[starts], errors), np.flatnonzero(
+        (upper_bounds > needed) | reduced
+    )
 
 
 def test_pairs(selector: Selector, top: int, hierarchy: bool, joint: bool) -> Scanned:

@@ -36,6 +36,7 @@ from glmselect.terms import Effect, Term
 VERSION = 2
 DTYPES: dict[str, Any] = {"text": pl.String, "integer": pl.Int64, "number": pl.Float64}
 DTYPES |= {"flag": pl.Boolean, "texts": pl.List(pl.String), "numbers": pl.List(pl.Float64)}
+DTYPES |= {"integers": pl.List(pl.Int64)}
 
 
 class Form(NamedTuple):

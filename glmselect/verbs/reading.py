@@ -11,7 +11,7 @@ from glmselect.host.loading import EXAMPLE, read_file
 
 
 def read(
-    path: str | PathLike[str],
+    path: str | PathLike[str] | Sequence[str | PathLike[str]],
     *,
     traits: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None,
     id: str | None = None,
@@ -23,16 +23,18 @@ def read(
     """Read a table, a cross or a SNP panel. Print the result to see what was assumed.
 
     Args:
-        path: A table, an R/qtl file, an R/qtl2 control file or zip, or a PLINK .bed.
+        path: A table, an R/qtl file, an R/qtl2 control file or zip, or a file of variants: .bed,
+            PGEN, VCF, BCF, BGEN or HapMap. For a study in several, a list or a pattern with *.
         traits: A file or files of traits and covariates, whose rows are matched by ID.
         id: The column of IDs, if its name does not show it and it is not the first.
         sheet: Which sheet of a workbook to read.
         format: The reader's name, if it should not be recognised from the file.
         literal: Analyse it as it stands, with -999 as a number and every marker in its place.
-        options: The reader's options, such as `cross="risib"`, `decimal=","` or `missing="-99"`.
+        options: The reader's options, such as `cross="risib"`, `region="2"` or `missing="-99"`.
     """
     data = read_file(path, format, traits, id, sheet, **options)
     data = Dataset.as_it_stands(data) if literal else data
+    where = _absolute(path) if isinstance(path, str | PathLike) else list(map(_absolute, path))
     files = [traits] if isinstance(traits, str | PathLike) else traits or []
     given = {
         "traits": list(map(_absolute, files)),
@@ -41,9 +43,7 @@ def read(
         "literal": literal,
         "format": format and str(format),
     }
-    object.__setattr__(
-        data, "origin", (_absolute(path), {k: v for k, v in given.items() if v} | options)
-    )
+    object.__setattr__(data, "origin", (where, {k: v for k, v in given.items() if v} | options))
     return data
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from glmselect.arrays import Floats, Ints
+from glmselect.candidates.alleles import allele_columns, frequency_column
 from glmselect.candidates.choosing import Names
 from glmselect.candidates.places import map_columns
 from glmselect.contracts.statistic import Statistic
@@ -16,6 +17,7 @@ from glmselect.host.loading import as_dataset
 from glmselect.host.registry import registry
 from glmselect.job import Job
 from glmselect.models.posing import Question, describe, pose
+from glmselect.models.problem import Problem
 from glmselect.models.safeguards import Structure
 from glmselect.progress import ProgressOption
 from glmselect.results.report import PER_LOD
@@ -117,20 +119,28 @@ def scan(
         return (*(candidates.parents(term) if hierarchy or joint else ()), term)
 
     estimates[(df != 1) | (not tested.null.on_own_scale)] = np.nan
-    notes = [*tested.notes]
+    notes, errors = [*tested.notes], np.where(np.isfinite(estimates), tests.error[order], np.nan)
     notes += with_firths_estimates(tested, model_at, names.__getitem__, gains, estimates)
     found = np.flatnonzero(p_value * count < 0.05)
     found = found[np.argsort(p_value[found], kind="stable")[:MOST_REFITS]]
     notes += on_rows(tested, {names[place]: model_at(place) for place in found.tolist()})
+    with np.errstate(all="ignore"):  # elsewhere, the error with which Wald's test is this one
+        from_test = np.abs(estimates) / np.sqrt(np.where(gains > 0, gains, np.nan))
+    errors = np.where(np.isfinite(errors), errors, from_test)
     columns = {
         "term": pl.Series(names, dtype=pl.String),
         **map_columns(candidates, terms, of_pairs),
+        **allele_columns(candidates, terms, of_pairs),
+        **({} if of_pairs else frequency_column(candidates, terms)),
+        "n": _observations(problem, terms, of_pairs),
         "df": df,
         "estimate": estimates,
+        "std_error": errors,
         "statistic": gains,
         **({"lod": gains / PER_LOD} if problem.outcome.data.map else {}),
         "p_value": p_value,
         "p_adjusted": np.minimum(p_value * count, 1.0),
+        "neg_log10_p": _minus_log10(p_value, gains, df),
     }
     title = (
         f"Scan of {tested.outcome.response}\n{problem.space.n:,} rows, "
@@ -151,6 +161,27 @@ def scan(
         describe({**question, **options}),
         tuple(notes),
     )
+
+
+def _observations(problem: Problem, terms: Ints, of_pairs: bool) -> Ints:
+    """Those in which a variable is known. Its gaps are filled, and add nothing to its test."""
+    columns, n = problem.candidates.columns, problem.space.n
+    if of_pairs:
+        return np.full(len(terms), n)
+    known = 1 - columns.summary.missing[columns.starts[terms]] / columns.n_rows
+    return np.rint(n * known).astype(np.int64)
+
+
+def _minus_log10(p_value: Floats, statistic: Floats, df: Ints) -> Floats:
+    """Beyond the smallest float, from the first terms of the chi-square's tail."""
+    from scipy.special import gammaln
+
+    result, far = np.abs(np.log10(np.maximum(p_value, 1e-300))), p_value < 1e-300
+    half, shape = statistic[far] / 2, df[far] / 2
+    series = (shape - 1) / half * (1 + (shape - 2) / half)
+    logarithm = (shape - 1) * np.log(half) - half - gammaln(shape) + np.log1p(series)
+    result[far] = -logarithm / np.log(10)
+    return result
 
 
 def _p_values(statistic: Floats, df: Ints) -> Floats:

@@ -105,10 +105,9 @@ def _reading(paths: list[Path], options: dict[str, Any]) -> Call:
     main = max(
         paths, key=lambda path: (path.suffix.lower() in LEADING_SUFFIXES, path.stat().st_size)
     )
-    traits = [
-        str(path) for path in paths if path != main and path.suffix.lower() not in (".bim", ".fam")
-    ]
-    names_its_own = main.suffix.lower() in set(LEADING_SUFFIXES) - {".bed"}
+    companions = (".bim", ".fam", ".pvar", ".psam", ".sample", ".tbi", ".csi", ".bgi")
+    traits = [str(path) for path in paths if path != main and path.suffix.lower() not in companions]
+    names_its_own = main.suffix.lower() in set(LEADING_SUFFIXES) - {".bed", ".pgen"}
     return Call(
         "read", (str(main),), options | ({"traits": traits} if traits and not names_its_own else {})
     )

@@ -21,7 +21,7 @@ from glmselect_builtin import (
     shrinkages,
     statistics,
 )
-from glmselect_builtin.readers import plink, qtl2, rqtl, tables
+from glmselect_builtin.readers import bgen, hapmap, pgen, plink, qtl2, rqtl, tables, vcf
 
 
 @hookimpl
@@ -119,4 +119,13 @@ def glmselect_inferences() -> list[type[Inference]]:
 
 @hookimpl
 def glmselect_readers() -> list[type[Reader]]:
-    return [tables.Table, rqtl.RQtl, qtl2.Qtl2, plink.Plink]
+    return [
+        tables.Table,
+        rqtl.RQtl,
+        qtl2.Qtl2,
+        plink.Plink,
+        pgen.Pgen,
+        vcf.Vcf,
+        bgen.Bgen,
+        hapmap.HapMap,
+    ]

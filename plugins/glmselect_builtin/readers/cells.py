@@ -24,10 +24,9 @@ from glmselect.plugin import (
 CONTROL = (".yaml", ".yml", ".json")
 PLINK = (".bed", ".bim", ".fam")
 PARQUET = (".parquet", ".pq")
-#: Formats that plink2 can convert, with its option for each.
-CONVERTIBLE = {".vcf": "vcf", ".bcf": "bcf", ".pgen": "pfile", ".bgen": "bgen", ".ped": "pedmap"}
+VARIANTS = (".vcf", ".bcf", ".pgen", ".pvar", ".psam", ".bgen", ".ped")
 #: The suffixes that settle the format, so that such files are never searched for cells.
-OWN_SUFFIXES = (*CONTROL, *PLINK, *PARQUET, *CONVERTIBLE)
+OWN_SUFFIXES = (*CONTROL, *PLINK, *PARQUET, *VARIANTS)
 MAX_PARQUET_CELLS = 500_000_000
 
 

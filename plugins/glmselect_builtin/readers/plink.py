@@ -1,75 +1,91 @@
 """PLINK 1: a .bed of packed genotypes beside its .bim and .fam, or the same as a text table."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from glmselect.plugin import (
-    CallsBySex,
     DataFile,
     Dataset,
-    Genotypes,
     InputError,
     MappedFile,
     PackedSource,
+    Wanted,
     counted,
-    sex_column,
-    two_sexes,
 )
-from glmselect_builtin.readers.cells import CONVERTIBLE, PLINK
-from glmselect_builtin.readers.plink_people import PlinkOptions
+from glmselect_builtin.readers.calls import chunks
+from glmselect_builtin.readers.cells import PLINK
+from glmselect_builtin.readers.plink_people import People
 from glmselect_builtin.readers.plink_raw import is_raw, read_raw
 from glmselect_builtin.readers.plink_variants import (
     fields,
     map_of,
     read_variants,
-    with_human_names,
-    with_own_names,
 )
+from glmselect_builtin.readers.variants import Record, Variant, VariantReader, none_left
 
 MAGIC = b"\x6c\x1b\x01"
+NEGATIVE = "Left out {} with a negative position"
 
 
 @dataclass(frozen=True)
-class Plink(PlinkOptions):
+class Plink(VariantReader):
     """A PLINK .bed beside its .bim and .fam, which is never read whole; or a .raw table."""
 
     name = "plink"
+    counts = "allele 1, the fifth column of the .bim"
 
     @classmethod
     def recognises(cls, file: DataFile) -> bool:
-        return file.suffix in (*PLINK, *CONVERTIBLE) or is_raw(file)
+        return file.suffix in (*PLINK, ".ped") or is_raw(file)
+
+    def individuals(self, file: DataFile) -> People:
+        fam = file.companion(".fam")
+        return People(fam.name, fields(fam))
 
     def read(self, file: DataFile) -> Dataset:
-        if is_raw(file):
-            return read_raw(self, file)
-        prefix = file.name[: file.name.lower().rindex(file.suffix)] if file.suffix else file.name
-        if file.suffix in CONVERTIBLE:
-            flag = CONVERTIBLE[file.suffix]
-            given = {"pfile": prefix, "pedmap": prefix, "bgen": f"{file.name} ref-first"}.get(flag)
+        if file.suffix == ".ped":
+            prefix = file.companion("").name
             raise InputError(
-                f"{file.name} must be converted first: plink2 --{flag} {given or file.name} "
-                f"--max-alleles 2 --make-bed --out {prefix}"
+                f"{file.name} must be converted first: "
+                f"plink2 --pedmap {prefix} --make-bed --out {prefix}"
             )
-        bed, bim, fam = (file if file.suffix == end else file.beside(prefix + end) for end in PLINK)
-        people, variants = fields(fam), read_variants(bim)
-        source = _genotypes(bed, variants.height, people.height)
-        data, notes = self.people(file, people, fam.name), []
-        if skipped := int((variants["position"] < 0).sum()):
-            if skipped == variants.height:
-                raise InputError(f"Every position in {bim.name} is negative, which means left out.")
-            notes.append(f"Left out {counted(skipped, 'variant')} with a negative position.")
-            kept = np.flatnonzero(variants["position"] >= 0)
-            variants, source = variants[kept], source.subset(kept)
-        variants, genetic_map = with_own_names(variants, notes), map_of(variants)
-        sexes = two_sexes(sex_column(data.traits))
-        genetic_map = with_human_names(
-            genetic_map, sexes and CallsBySex(source, genetic_map, sexes)
-        )
-        panel = Genotypes(
-            source, variants["name"].to_list(), genetic_map, variants["other", "counted"]
-        )
-        return replace(data, panel=panel, notes=(*notes, *data.notes))
+        wanted = self.wanted(file)
+        if is_raw(file):
+            if file.parts:
+                raise InputError("Tables from --recode A can only be read one at a time.")
+            return read_raw(self, file).subset(region=self.region, variants=wanted.names or None)
+        if file.parts:
+            return super().read(file)
+        people = self.individuals(file)
+        source, variants, left_out = _chosen(file, people.fields.height, wanted)
+        if not variants.height:
+            raise InputError(none_left(file, wanted))
+        notes = [NEGATIVE.format(counted(left_out.height, "variant")) + "."] * bool(left_out.height)
+        return self.with_genotypes(self.people(file, people), source, variants, wanted, notes)
+
+    def records(self, file: DataFile, count: int, wanted: Wanted) -> Iterator[Record]:
+        source, variants, left_out = _chosen(file, count, wanted)
+        for variant in left_out[list(Variant._fields)].iter_rows():
+            yield Record(Variant(*variant), None, NEGATIVE)
+        rows = variants[list(Variant._fields)].iter_rows()
+        for chunk in chunks(source.n_columns, count):
+            for calls in source.take(np.arange(source.n_columns)[chunk]):
+                yield Record(Variant(*next(rows)), calls)
+
+
+def _chosen(
+    file: DataFile, people: int, wanted: Wanted
+) -> tuple[PackedSource, pl.DataFrame, pl.DataFrame]:
+    """The wanted calls and their variants, and the variants that PLINK would pass over."""
+    variants = read_variants(file.companion(".bim"))
+    source = _genotypes(file.companion(".bed"), variants.height, people)
+    is_placed = (variants["position"] >= 0).to_numpy()
+    is_wanted = wanted.among(variants["name"], map_of(variants)) if wanted else True
+    kept = np.flatnonzero(is_placed & is_wanted)
+    return source.subset(kept), variants[kept], variants.filter(~is_placed & is_wanted)
 
 
 def _genotypes(bed: DataFile, snps: int, people: int) -> PackedSource:

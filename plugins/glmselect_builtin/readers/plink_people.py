@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -20,9 +21,37 @@ from glmselect.plugin import (
 )
 from glmselect_builtin.readers.cells import PARQUET, TextOptions, named, read_parquet
 
-SEXES = dict.fromkeys("1Mm", "male") | dict.fromkeys("2Ff", "female")
+FIELDS = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
+SEXES = dict.fromkeys([*"1Mm", "male"], "male") | dict.fromkeys([*"2Ff", "female"], "female")
 #: PLINK takes the 0, 1 and 2 of a file of covariates for numbers.
 OF_COVARIATES = (".cov", ".covar", ".covars", ".covariates", ".eigenvec")
+
+
+class People(NamedTuple):
+    source: str
+    #: The six columns of a .fam, as text.
+    fields: pl.DataFrame
+    #: Any further traits that the same file has.
+    traits: pl.DataFrame = pl.DataFrame()
+
+    @classmethod
+    def of_ids(cls, source: str, ids: list[str]) -> "People":
+        return cls.of_table(source, pl.DataFrame([pl.Series("IID", ids, pl.String)]))
+
+    @classmethod
+    def of_table(cls, source: str, table: pl.DataFrame) -> "People":
+        """From named columns, of which only IID is needed."""
+        own = {c.name.upper(): c.cast(pl.String) for c in table if c.name.upper() in FIELDS}
+        absent = {name: ["-9" if name == "PHENOTYPE" else "0"] * table.height for name in FIELDS}
+        fields = pl.DataFrame(absent | own, dict.fromkeys(FIELDS, pl.String))
+        others = [c for c in table if c.name.upper() not in (*FIELDS, "SID")]
+        return cls(source, fields, pl.DataFrame(others))
+
+    @property
+    def labels(self) -> list[str]:
+        """IDs that tell them apart, which may take the family's too."""
+        families, ids = self.fields[:, 0], self.fields[:, 1]
+        return (ids if ids.is_unique().all() else families + " " + ids).to_list()
 
 
 @dataclass(frozen=True)
@@ -31,19 +60,15 @@ class PlinkOptions(TextOptions):
         None, "Traits whose 0, 1 and 2 are numbers, and not missing, control and case"
     )
 
-    def people(self, file: DataFile, people: pl.DataFrame, source: str) -> Dataset:
+    def people(self, file: DataFile, given: People) -> Dataset:
         """The table of the individuals, with the traits that were named beside `file`."""
-        ids, notes = people[:, 1].alias("IID"), []
-        table, statuses = pl.DataFrame([ids]), list[str]()
+        source, people, own_traits = given
+        ids, notes, statuses = people[:, 1].alias("IID"), list[str](), list[str]()
+        table = pl.DataFrame([ids, *self._as_plink_reads(own_traits, statuses)])
         for each in file.traits:
-            is_plinks = _set_separator(each)
+            is_of_traits = _set_separator(each) and each.suffix not in OF_COVARIATES
             ours, traits = self._traits_of(each, file.id, people, table.width)
-            is_of_traits = is_plinks and each.suffix not in OF_COVARIATES
-            columns = [_without_gaps(column) for column in traits.table.get_columns()]
-            for place, column in enumerate(columns if is_of_traits else ()):
-                if _is_status(column) and column.name not in self._numeric:
-                    columns[place] = column.set((column == 0).fill_null(False), None)
-                    statuses.append(column.name)
+            columns = self._as_plink_reads(traits.table, statuses if is_of_traits else None)
             traits = traits._replace(table=pl.DataFrame(columns))
             table, note = join(Labelled(source, ours, table), traits)
             notes.append(note)
@@ -57,6 +82,15 @@ class PlinkOptions(TextOptions):
         own = [*_families(people), sex, phenotype]
         own = [c for c in own if c.name not in table.columns and c.null_count() < len(c)]
         return Dataset(table.hstack(own), ids=ids, notes=tuple(notes), statuses=tuple(statuses))
+
+    def _as_plink_reads(self, table: pl.DataFrame, statuses: list[str] | None) -> list[pl.Series]:
+        """The columns with their gaps. If `statuses` is a list, those of 0, 1 and 2 join it."""
+        columns = [_without_gaps(column) for column in table.get_columns()]
+        for place, column in enumerate(columns):
+            if statuses is not None and _is_status(column) and column.name not in self._numeric:
+                columns[place] = column.set((column == 0).fill_null(False), None)
+                statuses.append(column.name)
+        return columns
 
     @property
     def _numeric(self) -> list[str]:
@@ -79,6 +113,10 @@ class PlinkOptions(TextOptions):
             theirs = table.get_column(family).cast(pl.String)
             if _tells_apart(theirs, ids):
                 individuals, ids = families + " " + individuals, theirs + " " + ids
+        if family and not set(individuals) & set(ids):  # as PLINK names samples in VCF and BGEN
+            joined = table.get_column(family).cast(pl.String) + "_" + table[id].cast(pl.String)
+            if set(people[:, 1]) & set(joined):
+                individuals, ids = people[:, 1], joined
         others = pl.DataFrame([c for c in table.get_columns() if c.name not in (id, family, "SID")])
         return individuals, Labelled(file.name, ids, others)
 

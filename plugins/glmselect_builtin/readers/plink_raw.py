@@ -20,9 +20,8 @@ from glmselect.plugin import (
 )
 from glmselect_builtin.readers.calls import packed_calls
 from glmselect_builtin.readers.cells import OWN_SUFFIXES, named
-from glmselect_builtin.readers.plink_people import PlinkOptions
+from glmselect_builtin.readers.plink_people import FIELDS, People, PlinkOptions
 
-PEOPLE = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 #: A SNP, the allele that is counted, and perhaps the other.
 SNP = re.compile(r"(.+?)_([ACGTNacgt]+|[BDI0-4.*-]|<\w+>)(?:\(/(.+)\))?")
 COUNTS = {f"{count}{end}": count for count in range(3) for end in ("", ".0")}
@@ -32,7 +31,7 @@ def is_raw(file: DataFile) -> bool:
     if file.suffix in OWN_SUFFIXES or file.grid.height < 2:
         return False
     header = file.grid.part(slice(1)).cells
-    return bool(header.str.to_uppercase().is_in(PEOPLE).sum() == 6) and any(
+    return bool(header.str.to_uppercase().is_in(FIELDS).sum() == 6) and any(
         map(SNP.fullmatch, header)
     )
 
@@ -44,22 +43,23 @@ def read_raw(reader: PlinkOptions, file: DataFile) -> Dataset:
     }
     # With `AD`, a column of heterozygotes follows each count.
     rest = [at for at, name in enumerate(header) if at not in snps and not name.endswith("_HET")]
-    own = [header[at].upper() if header[at].upper() in PEOPLE else header[at] for at in rest]
+    own = [header[at].upper() if header[at].upper() in FIELDS else header[at] for at in rest]
     table = reader.table(own, body.part(columns=np.array(rest)))
-    data = reader.people(file, table[PEOPLE].cast(pl.String), file.name)
-    added = [column for column in table.get_columns() if column.name not in PEOPLE]
+    data = reader.people(file, People.of_table(file.name, table))
     names, counted, others = map(list, zip(*snps.values()))
     uses = Counter(names)
     names = [f"{name}_{allele}" if uses[name] > 1 else name for name, allele in zip(names, counted)]
-    refuse_repeats([*names, *data.traits, *(c.name for c in added)], f"names in {file.name}")
-    data, cells = (
-        replace(data, table=data.table.hstack(added)),
-        body.part(columns=np.array([*snps])),
-    )
+    refuse_repeats([*names, *data.traits], f"names in {file.name}")
+    cells = body.part(columns=np.array([*snps]))
     if not cells.holding_only([*COUNTS, "NA", ""]).all():
         return replace(data, panel=Matrix(_doses(cells, names), names))
     alleles = pl.DataFrame({"other": others, "counted": counted})
-    return replace(data, panel=Genotypes(packed_calls(cells, COUNTS), names, alleles=alleles))
+    return replace(
+        data,
+        panel=Genotypes(
+            packed_calls(cells, COUNTS), names, alleles=alleles, counts="the allele in each name"
+        ),
+    )
 
 
 def _doses(cells: Grid, names: list[str]) -> Floats:

@@ -44,11 +44,11 @@ def read_variants(file: DataFile) -> pl.DataFrame:
     table = table[:, [0, 1, -3, -2, -1]]  # the distance in cM may be left out
     table.columns = ["chromosome", "name", "bp", "counted", "other"]
     positions = table["bp"].cast(pl.Float64, strict=False)
-    unread = (~positions.is_finite()).fill_null(True)
+    unread = (~(positions.abs() < 2**62)).fill_null(True)
     if unread.any():
         row = unread.arg_true()[0]
         raise InputError(f"Line {row + 1} of {file.name} has the position {table['bp'][row]!r}.")
-    return table.with_columns(position=positions)
+    return table.with_columns(position=positions.cast(pl.Int64, strict=False)).drop("bp")
 
 
 def with_own_names(table: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
@@ -56,7 +56,7 @@ def with_own_names(table: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     if table["name"].n_unique() < table.height or (table["name"] == ".").any():
         unclear = name.is_duplicated() | (name == ".")
         count = table.select(unclear.sum()).item()
-        place = pl.concat_str("chromosome", "bp", separator=":")
+        place = pl.concat_str("chromosome", "position", separator=":")
         alleles = pl.concat_str(
             pl.min_horizontal("counted", "other"),
             pl.max_horizontal("counted", "other"),
@@ -77,7 +77,7 @@ def map_of(table: pl.DataFrame) -> GeneticMap:
     """With one name for each chromosome, but PLINK's numbers still as they stand."""
     spellings = table["chromosome"].unique()
     names = table["chromosome"].replace(spellings, [short_name(name) for name in spellings])
-    return GeneticMap.of(names, table["position"].to_numpy(), "bp")
+    return GeneticMap.of(names, table["position"].to_numpy().astype(float), "bp")
 
 
 def with_human_names(genetic_map: GeneticMap, calls: CallsBySex | None) -> GeneticMap:
