@@ -151,7 +151,7 @@ def test_a_spool_holds_what_it_is_given(n, whole, is_subset, seed):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(spool, "CACHE", 3 * n)
         gathered = spool.Spool(n)
-        assert all(map(gathered.add, doses))
+        assert [gathered.add(part) for part in np.split(doses, [1, 2, 7])] == [None] * 4
         source, rows = gathered.finished(), rng.integers(n, size=7) if is_subset else np.arange(n)
         gathered.close()
     source, plain = source.of_rows(rows) if is_subset else source, ArraySource(doses[:, rows].T)

@@ -21,21 +21,25 @@ class Spool:
     """It holds calls at two bits each, until a first dose is no whole number."""
 
     def __init__(self, n_rows: int) -> None:
-        self._block = np.empty((max(CACHE // n_rows, 1), n_rows), np.uint16)
+        self._block: Units = np.empty((max(CACHE // n_rows, 1), n_rows), np.uint16)
         self._waiting = self._written = 0
         self._file, self._has_doses = _temporary(), False
 
-    def add(self, doses: Floats) -> bool:
-        """A variant's doses, with NaN for missing. Returns whether they lie from 0 to 2."""
-        is_valid = _quantise(doses, self._block[self._waiting])
-        self._waiting += 1
-        if self._waiting == len(self._block):
+    def add(self, doses: Floats, gap: float = np.nan) -> int | None:
+        """Variants x individuals, with NaN or `gap` for missing. Returns any variant's place that
+        has a dose outside 0 to 2.
+        """
+        if self._waiting + len(doses) > len(self._block):
             self._flush()
-        return is_valid
+        if len(doses) > len(self._block):
+            self._block = np.empty(doses.shape, np.uint16)
+        wrong = _quantise(doses, np.float32(gap), self._block, self._waiting)
+        self._waiting += len(doses)
+        return wrong if wrong >= 0 else None
 
     def _flush(self) -> None:
         block = self._block[: self._waiting]
-        if not self._has_doses and ((block % COPY != 0) & (block != NO_DOSE)).any():
+        if not self._has_doses and (((block & (COPY - 1)) != 0) & (block != NO_DOSE)).any():
             self._unpack()
         self._write(block if self._has_doses else pack(block >> 14))
         self._waiting, self._written = 0, self._written + len(block)
@@ -53,7 +57,7 @@ class Spool:
 
     def _write(self, block: NDArray[Any]) -> None:
         try:
-            self._file.write(block.tobytes())
+            self._file.write(block.ravel().data)
             self._file.flush()
         except OSError as error:
             raise InputError(
@@ -83,11 +87,16 @@ def _temporary() -> IO[bytes]:
 
 
 @kernel
-def _quantise(doses: Floats, out: Units) -> bool:
-    wrong, zero, two = 0, np.float32(0), np.float32(2)
-    for i in range(len(out)):
-        dose = doses[i]
-        wrong += (dose < np.float32(-SLACK)) | (dose > np.float32(2 + SLACK))
-        units = np.int32(min(max(dose, zero), two) * np.float32(COPY) + np.float32(0.5))
-        out[i] = units if dose == dose else NO_DOSE
-    return wrong == 0
+def _quantise(block: Floats, gap: np.float32, stored: Units, first: int) -> int:
+    zero, two = np.float32(0), np.float32(2)
+    for variant in range(len(block)):
+        doses, out, is_wrong = block[variant], stored[first + variant], False
+        for i in range(len(out)):
+            dose = doses[i]
+            is_known = (dose == dose) & (dose != gap)
+            is_wrong |= is_known & ((dose < np.float32(-SLACK)) | (dose > np.float32(2 + SLACK)))
+            units = np.int32(min(max(dose, zero), two) * np.float32(COPY) + np.float32(0.5))
+            out[i] = np.uint16(units) if is_known else np.uint16(NO_DOSE)
+        if is_wrong:
+            return variant
+    return -1

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from benchmarks.timing import HEADER
 
-GROUPS = ("selection", "paths", "survival", "genome", "mixed", "interfaces")
+GROUPS = ("selection", "paths", "survival", "genome", "reading", "mixed", "interfaces")
 
 if __name__ == "__main__":
     for group in sys.argv[1:] or GROUPS:

@@ -12,7 +12,7 @@ import polars as pl
 from glmselect.plugin import PLINK_NAMES, DataFile, Floats, InputError, Wanted, option, short_name
 from glmselect_builtin.readers import variants
 from glmselect_builtin.readers.plink_people import People
-from glmselect_builtin.readers.variants import Record, Variant, VariantReader, decoding
+from glmselect_builtin.readers.variants import Records, Variant, VariantReader, decoding
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Bgen(VariantReader):
         ]
         return People.of_table(sample.name, pl.DataFrame(columns))
 
-    def records(self, file: DataFile, count: int, wanted: Wanted) -> Iterator[Record]:
+    def records(self, file: DataFile, count: int, wanted: Wanted) -> Iterator[Records]:
         with _opened(file) as (reader, path):
             is_indexed = bool(wanted.regions) and Path(path + ".bgi").exists()
             for each in _in_regions(reader, wanted) if is_indexed else _every(reader):
@@ -80,9 +80,9 @@ class Bgen(VariantReader):
                     continue
                 variant = Variant(each.chrom or "0", each.pos, name or ".", alleles[0], alleles[-1])
                 if len(alleles) != 2:
-                    yield Record(variant, None, variants.MULTIALLELIC)
+                    yield Records.of_one(variant, None, variants.MULTIALLELIC)
                 else:
-                    yield Record(variant, *_doses(each))
+                    yield Records.of_one(variant, *_doses(each))
 
 
 @contextmanager
@@ -116,6 +116,8 @@ def _in_regions(reader: Any, wanted: Wanted) -> Iterator[Any]:
 
 
 def _doses(each: Any) -> tuple[Floats | None, str]:
+    if not variants.may_be_single(each.chrom):
+        return np.asarray(each.alt_dosage, np.float32), ""
     copies = each.ploidy
     if copies.max() > 2:
         return None, variants.POLYPLOID

@@ -10,7 +10,7 @@ from glmselect_builtin.readers import variants
 from glmselect_builtin.readers.calls import chunks
 from glmselect_builtin.readers.cells import OWN_SUFFIXES
 from glmselect_builtin.readers.plink_people import People
-from glmselect_builtin.readers.variants import Record, Variant, VariantReader
+from glmselect_builtin.readers.variants import Records, Variant, VariantReader
 
 LEADING = 11
 #: The last two are an insertion and a deletion.
@@ -40,12 +40,12 @@ class HapMap(VariantReader):
         refuse_repeats(header[LEADING:], f"IDs in {file.name}")
         return People.of_ids(file.name, header[LEADING:])
 
-    def records(self, file: DataFile, count: int, wanted: Wanted) -> Iterator[Record]:
+    def records(self, file: DataFile, count: int, wanted: Wanted) -> Iterator[Records]:
         body = file.grid.part(slice(1, None))
         for chunk in chunks(body.height, body.width):
             yield from self._records_of(body.part(chunk), wanted)
 
-    def _records_of(self, grid: Grid, wanted: Wanted) -> Iterator[Record]:
+    def _records_of(self, grid: Grid, wanted: Wanted) -> Iterator[Records]:
         places, words = grid.part(columns=slice(LEADING, None)).coded()
         calls = ["" if word in self.missing_codes else _letters(word) for word in words]
         # Words x alleles: the copies of each that the word has.
@@ -81,7 +81,7 @@ class HapMap(VariantReader):
             is_partial = (is_used & (own.sum(axis=1) == 1)).any()
             remark = THIRD_ALLELE if len(seen) > 2 else variants.PARTIAL if is_partial else ""
             variant = Variant(chromosome, int(positions[row]), name or ".", *pair)
-            yield Record(variant, doses[places[row]], remark)
+            yield Records.of_one(variant, doses[places[row]], remark)
 
 
 def _letters(word: str) -> str:

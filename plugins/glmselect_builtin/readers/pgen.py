@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from glmselect_builtin.readers.plink_people import People
 from glmselect_builtin.readers.plink_variants import fields
 from glmselect_builtin.readers.variants import (
     MULTIALLELIC,
-    Record,
+    Records,
     Variant,
     VariantReader,
     decoding,
@@ -18,6 +20,8 @@ from glmselect_builtin.readers.variants import (
 )
 
 SUFFIXES = (".pgen", ".pvar", ".psam")
+#: Doses are decoded so many at a time, which stay in the processor's cache.
+BLOCK = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Pgen(VariantReader):
     """A PLINK 2 .pgen beside its .pvar and .psam, with its doses."""
 
     name = "pgen"
+    gap = -9.0
 
     @classmethod
     def recognises(cls, file: DataFile) -> bool:
@@ -40,8 +45,8 @@ class Pgen(VariantReader):
             raise InputError(f"{psam.name} has no column IID.")
         return People.of_table(psam.name, self.table(header, psam.grid.part(slice(1, None))))
 
-    def records(self, file: DataFile, count: int, wanted: Wanted) -> Iterator[Record]:
-        pgenlib, doses = library("pgenlib", "pgen"), np.empty(count, np.float32)
+    def records(self, file: DataFile, count: int, wanted: Wanted) -> Iterator[Records]:
+        pgenlib = library("pgenlib", "pgen")
         pvar, pgen = file.companion(".pvar", ".pvar.zst", ".bim"), file.companion(".pgen")
         with decoding(pvar) as path:
             listed = pgenlib.PvarReader(path.encode())
@@ -51,16 +56,29 @@ class Pgen(VariantReader):
         ):
             if reader.get_variant_ct() != listed.get_variant_ct():
                 raise InputError(f"{pgen.name} and {pvar.name} differ in their number of variants.")
-            for place in range(listed.get_variant_ct()):
-                name = listed.get_variant_id(place).decode()
-                where = listed.get_variant_chrom(place).decode(), listed.get_variant_pos(place)
-                if wanted and not wanted.has(name, *where):
-                    continue
-                alleles = (listed.get_allele_code(place, number).decode() for number in (0, 1))
-                variant = Variant(*where, name, *alleles)
-                if listed.get_allele_ct(place) > 2:
-                    yield Record(variant, None, MULTIALLELIC)
-                    continue
-                reader.read_dosages(place, doses)
-                np.putmask(doses, doses < 0, np.nan)
-                yield Record(variant, doses)
+            kept, sites = _biallelic(listed, wanted)
+            yield from sites
+            step = max(BLOCK // count, 1)
+            doses, places = np.empty((step, count), np.float32), np.array([*kept], np.uint32)
+            variants = [*kept.values()]
+            for start in range(0, len(places), step):
+                block = doses[: len(places) - start]
+                reader.read_dosages_list(places[start : start + step], block)
+                yield Records(variants[start : start + step], block)
+
+
+def _biallelic(listed: Any, wanted: Wanted) -> tuple[dict[int, Variant], list[Records]]:
+    """The wanted variants by their places, and the records of those with more alleles."""
+    places = range(listed.get_variant_ct())
+    columns = (
+        map(bytes.decode, map(listed.get_variant_chrom, places)),
+        map(listed.get_variant_pos, places),
+        map(bytes.decode, map(listed.get_variant_id, places)),
+        *(map(bytes.decode, map(listed.get_allele_code, places, repeat(n))) for n in (0, 1)),
+    )
+    every: Iterator[tuple[int, Variant]] = enumerate(map(Variant._make, zip(*columns)))
+    if wanted:
+        every = ((at, v) for at, v in every if wanted.has(v.name, v.chromosome, v.position))
+    kept = dict(every)
+    others = [kept.pop(at) for at in list(kept) if listed.get_allele_ct(at) > 2]
+    return kept, [Records(others, None, MULTIALLELIC)] * bool(others)

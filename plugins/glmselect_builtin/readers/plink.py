@@ -24,7 +24,7 @@ from glmselect_builtin.readers.plink_variants import (
     map_of,
     read_variants,
 )
-from glmselect_builtin.readers.variants import Record, Variant, VariantReader, none_left
+from glmselect_builtin.readers.variants import Records, Variant, VariantReader, none_left
 
 MAGIC = b"\x6c\x1b\x01"
 NEGATIVE = "Left out {} with a negative position"
@@ -66,14 +66,16 @@ class Plink(VariantReader):
         notes = [NEGATIVE.format(counted(left_out.height, "variant")) + "."] * bool(left_out.height)
         return self.with_genotypes(self.people(file, people), source, variants, wanted, notes)
 
-    def records(self, file: DataFile, count: int, wanted: Wanted) -> Iterator[Record]:
+    def records(self, file: DataFile, count: int, wanted: Wanted) -> Iterator[Records]:
         source, variants, left_out = _chosen(file, count, wanted)
-        for variant in left_out[list(Variant._fields)].iter_rows():
-            yield Record(Variant(*variant), None, NEGATIVE)
-        rows = variants[list(Variant._fields)].iter_rows()
+        if left_out.height:
+            yield Records(_listed(left_out), None, NEGATIVE)
         for chunk in chunks(source.n_columns, count):
-            for calls in source.take(np.arange(source.n_columns)[chunk]):
-                yield Record(Variant(*next(rows)), calls)
+            yield Records(_listed(variants[chunk]), source.take(np.arange(source.n_columns)[chunk]))
+
+
+def _listed(variants: pl.DataFrame) -> list[Variant]:
+    return list(map(Variant._make, variants[list(Variant._fields)].iter_rows()))
 
 
 def _chosen(

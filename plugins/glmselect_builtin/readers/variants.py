@@ -2,9 +2,10 @@
 
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from importlib import import_module
 from os import PathLike, fspath
 from pathlib import Path
@@ -27,6 +28,7 @@ from glmselect.plugin import (
     option,
     refuse_repeats,
     sex_column,
+    short_name,
     two_sexes,
 )
 from glmselect_builtin.readers.plink_people import People, PlinkOptions
@@ -48,11 +50,15 @@ class Variant(NamedTuple):
     counted: str
 
 
-class Record(NamedTuple):
-    variant: Variant
-    #: Each individual's copies of the counted allele, NaN if missing; or None to leave it out.
+class Records(NamedTuple):
+    variants: Sequence[Variant]
+    #: Variants x individuals: copies of the counted allele. With None, the variants are left out.
     doses: Floats | None
     remark: str = ""
+
+    @classmethod
+    def of_one(cls, variant: Variant, doses: Floats | None, remark: str = "") -> "Records":
+        return cls((variant,), None if doses is None else doses[None], remark)
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,8 @@ class VariantReader(PlinkOptions):
     joins_parts = True
     #: Which allele is counted, to complete "Genotypes count ...".
     counts: ClassVar[str] = "the ALT allele"
+    #: A dose that is missing, as NaN is.
+    gap: ClassVar[float] = np.nan
 
     region: str | None = option(None, "Read only these, as in '2:136000000-137000000 X'")
     variants: str | None = option(None, "Read only these: their names, or a file of them")
@@ -79,7 +87,7 @@ class VariantReader(PlinkOptions):
         """Those in this file, in its order."""
 
     @abstractmethod
-    def records(self, file: DataFile, count: int, wanted: Wanted) -> Iterator[Record]:
+    def records(self, file: DataFile, count: int, wanted: Wanted) -> Iterator[Records]:
         """The wanted variants of a file of `count` individuals."""
 
     def wanted(self, file: DataFile) -> Wanted:
@@ -102,16 +110,16 @@ class VariantReader(PlinkOptions):
         with closing(Spool(data.n_rows)) as spool:
             for part in (file, *file.parts):
                 order = None if part is file else _order(people, self.individuals(part))
-                for variant, doses, remark in self.records(part, data.n_rows, wanted):
+                for some, doses, remark in self.records(part, data.n_rows, wanted):
                     if remark:
-                        remarks[remark].append(variant)
+                        remarks[remark] += some
                     if doses is None:
                         continue
-                    variants.append(variant)
-                    if not spool.add(doses if order is None else doses[order]):
-                        raise InputError(
-                            f"In {part.name}, {_label(variant)} has a dose outside 0 to 2."
-                        )
+                    variants += some
+                    wrong = spool.add(doses if order is None else doses.take(order, 1), self.gap)
+                    if wrong is not None:
+                        name = _label(some[wrong])
+                        raise InputError(f"In {part.name}, {name} has a dose outside 0 to 2.")
             notes = [
                 f"{remark.format(counted(len(some), 'variant'))}: {listing(map(_label, some))}."
                 for remark, some in remarks.items()
@@ -134,6 +142,13 @@ class VariantReader(PlinkOptions):
         names, alleles = table["name"].to_list(), table["other", "counted"]
         panel = Genotypes(source, names, with_human_names(genetic_map, calls), alleles)
         return replace(data, panel=replace(panel, counts=self.counts), notes=(*notes, *data.notes))
+
+
+@lru_cache(maxsize=1000)
+def may_be_single(chromosome: str) -> bool:
+    """Whether some individuals may have one copy. On 1 to 22, finding out is not worth its time."""
+    name = short_name(chromosome)
+    return not (name.isdecimal() and 1 <= int(name) <= 22)
 
 
 def none_left(file: DataFile, wanted: Wanted) -> str:

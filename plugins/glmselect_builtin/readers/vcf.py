@@ -9,10 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from glmselect.plugin import DataFile, Floats, InputError, Wanted, short_name
+from glmselect.plugin import DataFile, Floats, InputError, Wanted
 from glmselect_builtin.readers import variants
 from glmselect_builtin.readers.plink_people import People
-from glmselect_builtin.readers.variants import Record, Variant, VariantReader, decoding, library
+from glmselect_builtin.readers.variants import (
+    Records,
+    Variant,
+    VariantReader,
+    decoding,
+    library,
+    may_be_single,
+)
 
 #: htslib's alleles for one that is missing, and for the second of a haploid call.
 UNCALLED, ABSENT = -1, -2
@@ -34,7 +41,7 @@ class Vcf(VariantReader):
         with _opened(file) as (reader, _):
             return People.of_ids(file.name, reader.samples)
 
-    def records(self, file: DataFile, count: int, wanted: Wanted) -> Iterator[Record]:
+    def records(self, file: DataFile, count: int, wanted: Wanted) -> Iterator[Records]:
         with _opened(file) as (reader, path):
             is_indexed = any(Path(path + end).exists() for end in (".tbi", ".csi"))
             lines = _in_regions(reader, wanted) if wanted.regions and is_indexed else reader
@@ -44,9 +51,9 @@ class Vcf(VariantReader):
                     continue
                 variant = Variant(line.CHROM, line.POS, name, line.REF, others[0])
                 if len(others) > 1:
-                    yield Record(variant, None, variants.MULTIALLELIC)
+                    yield Records.of_one(variant, None, variants.MULTIALLELIC)
                 else:
-                    yield Record(variant, *_doses(line))
+                    yield Records.of_one(variant, *_doses(line))
 
 
 @contextmanager
@@ -86,6 +93,8 @@ def _doses(line: Any) -> tuple[Floats | None, str]:
     doses = _given_doses(line, fields)
     if "GT" not in fields:
         return doses, variants.UNTYPED if doses is None else ""
+    if doses is not None and not (may_be_single(line.CHROM) or np.isnan(doses.sum())):
+        return doses, ""
     alleles = line.genotype.array()  # individuals x (alleles, and then whether they are phased)
     if alleles.shape[1] > 3:
         return None, variants.POLYPLOID
@@ -94,20 +103,14 @@ def _doses(line: Any) -> tuple[Floats | None, str]:
     if is_haploid.any():
         second = np.where(is_haploid, first, second)
         if doses is not None:  # a missing call may be written as one "." for two copies too
-            is_haploid &= (first >= 0) | ((doses <= 1) & _may_be_single(line.CHROM))
+            is_haploid &= (first >= 0) | ((doses <= 1) & may_be_single(line.CHROM))
             doses = np.where(is_haploid & (doses <= 1), 2 * doses, doses)
         remark = variants.HAPLOID if (is_haploid & (first >= 0)).any() else ""
-    if doses is not None and not np.isnan(doses).any():
-        return doses, remark
     calls, is_gap = (first + second).astype(np.float32), (first | second) < 0
     calls[is_gap] = np.nan
     if doses is not None:
         return np.where(np.isnan(doses), calls, doses), remark
     return calls, variants.PARTIAL if (first[is_gap] != second[is_gap]).any() else remark
-
-
-def _may_be_single(chromosome: str) -> bool:
-    return short_name(chromosome) in ("X", "Y", "MT", "23", "24", "26")
 
 
 def _given_doses(line: Any, fields: list[str]) -> Floats | None:
