@@ -184,6 +184,7 @@ def test_an_index_spares_the_rest_of_the_file(tmp_path):
     content = (tmp_path / "a.bgen").read_bytes()
     at = content.index(b"rs40")
     (tmp_path / "a.bgen").write_bytes(content[: at - 4] + b"\xff" * 12 + content[at + 8 :])
+    (tmp_path / "a.bgen.bgi").touch()
     assert values(gs.read(tmp_path / "a.bgen", region="1:2-3")).tolist() == [[1, 1], [2, 1]]
     with pytest.raises(gs.InputError, match="truncated or damaged"):
         gs.read(tmp_path / "a.bgen")
@@ -199,6 +200,7 @@ def test_odd_calls_are_handled_or_counted(tmp_path):
         "1 6 phred A G GT:GP 0/0:0,20,40 1/1:40,20,0 0/1:9,0,9 0/1:9,0,9",
         "1 7 . AT A GT:DS 0/0:0.25 1/1 ./.:0.5 ./.:.",
         "X 8 single A G GT 1 0 0/1 .",
+        "X 9 likely A G GT:GP .:0.75,0.25 1:0,1 0/1:0,0.5,0.5 ./.:.",
         "X 9 dosed A G GT:DS 1:0.75 .:0.5 0/1:1.25 1/1:2",
     ]
     data, gap = gs.read(write_vcf(tmp_path / "a.vcf", "abcd", lines)), np.nan
@@ -209,6 +211,7 @@ def test_odd_calls_are_handled_or_counted(tmp_path):
         "phred": [0, 2, 1, 1],
         "1:7": [0.25, 2, 0.5, gap],
         "single": [2, 0, 1, gap],
+        "likely": [0.5, 2, 1.5, gap],
         "dosed": [1.5, 1, 1.25, 2],
     }
     assert data.panel.names == list(expected)
@@ -217,7 +220,7 @@ def test_odd_calls_are_handled_or_counted(tmp_path):
         "two alleles: many",
         "call: triple",
         "in 1 variant: half",
-        "variants: single, dosed",
+        "variants: single, likely, dosed",
     ):
         assert note in str(data)
 
@@ -231,6 +234,29 @@ def test_the_files_of_a_study_must_hold_the_same_samples(tmp_path):
         gs.read([first, other])
     with pytest.raises(gs.InputError, match="dose outside 0 to 2"):
         gs.read(write_vcf(other, "abc", ["2 1 z A G DS 0 1 3"]))
+
+
+def test_unnamed_variants_go_by_their_place(tmp_path):
+    calls = " ".join(["0/0", "0/1", "1/1", "0/0"] * 5)
+    ids, y = [f"i{i}" for i in range(20)], np.arange(20.0) % 4
+
+    def read(line, **options):
+        lines = [f"{line} GT {calls}", f"1 9 . A G GT {calls}"]
+        return gs.read(write_vcf(tmp_path / "a.vcf", ids, lines), **options)
+
+    model = gs.fit(read("chr2 5 . C CT", variants=["2:5"]), y)
+    assert model.predict(read("2 5 . C CT")) == pytest.approx(model.fitted)
+    with pytest.raises(gs.InputError, match="by the alleles C/CT, but the new data has CT/C"):
+        model.predict(read("2 5 . CT C"))
+
+
+@pytest.mark.parametrize("cases", [0, 1])
+def test_filled_calls_do_not_hide_separation(cases):
+    x = np.where(np.arange(400) % 5 == 4, np.nan, np.arange(400) < 5)
+    y = (np.arange(400) % 3 == 0) & (np.arange(400) > 4) | (np.arange(400) < cases)
+    scan = gs.scan({"x": x}, y)
+    assert ("Firth's" in str(scan.notes)) == (not cases)
+    assert -2 < scan.table["estimate"][0] < 0
 
 
 def test_beds_join_too(bed):

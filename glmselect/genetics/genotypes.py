@@ -100,6 +100,9 @@ class Genotypes(Panel):
             return super().locate(effect)
         snp, (centre,) = self.index[effect.variable], effect.centres
         sign = self._sign(snp, effect.levels)
+        # At one place, C to CT is an insertion and CT to C a deletion: two different variants.
+        if sign < 0 and ":" in effect.variable and len(set(map(len, effect.levels))) > 1:
+            sign = 0.0
         cause = self._other_strand(effect) if sign else f"has {'/'.join(self.alleles.row(snp))}"
         if cause:
             raise InputError(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -55,13 +56,27 @@ class Wanted:
         return bool(self.regions or self.names)
 
     def has(self, name: str, chromosome: str, position: float) -> bool:
-        if self.names and name not in self.names:
+        if self.names and not self._is_named(name, chromosome, position):
             return False
         inside = (r.start <= position <= r.end and r.is_on(chromosome) for r in self.regions)
         return not self.regions or any(inside)
 
+    def _is_named(self, name: str, chromosome: str, position: float) -> bool:
+        """A variant with no name of its own goes by its place, as in 2:136 or 2:136:A:G."""
+        if name != ".":
+            return name in self.names
+        return f"{short_name(chromosome)}:{position:.0f}" in self._places
+
+    @cached_property
+    def _places(self) -> set[str]:
+        return {":".join(name.split(":")[:2]) for name in self.names}
+
     def among(self, names: Iterable[str], genetic_map: GeneticMap | None) -> Flags:
         is_wanted = np.array([not self.names or name in self.names for name in names])
+        if self.names and genetic_map is not None:
+            for at in (at for at, name in enumerate(names) if name == "."):
+                place = genetic_map.chromosomes[at], genetic_map.positions[at]
+                is_wanted[at] = self._is_named(".", *place)
         if not self.regions:
             return is_wanted
         if genetic_map is None:

@@ -35,6 +35,8 @@ REDESCENDING_COST = 250
 TAIL = 0.001
 #: A fit that is stopped on its way to infinity has moved some row's eta at least this far.
 FAR_SHIFT = 3.0
+#: Or its Wald test is under this share of its drop, as its likelihood is all but flat that way.
+FLAT = 0.15
 
 
 class Tests(NamedTuple):
@@ -67,8 +69,12 @@ def test_models(selector: Selector, models: Sequence[Model]) -> Tests:
         fits = Fitter(regression, store, Job()).fit(models[span])
         last = len(regression.base) + (fits.indices >= 0).sum(axis=1) - 1
         statistics = _with_few_groups(problem.null, fits, measure.of(fits))
-        errors = errors_of(problem.null, variances_at_fits(fits), fits.drop, statistics)
-        return np.array([statistics, _last_coefficients(fits, last, store.largest), errors])
+        variances, coef = variances_at_fits(fits), _last_coefficients(fits, last, store.largest)
+        # Rows that were filled in can be all that keeps a separated estimate finite.
+        coef[(fits.drop > 0.5) & (coef**2 < FLAT * fits.drop * variances)] *= np.inf
+        return np.array(
+            [statistics, coef, errors_of(problem.null, variances, fits.drop, statistics)]
+        )
 
     chunks = list(spans(len(models), len(regression.y), CACHE, least=8))
     return Tests(*np.hstack([np.empty((3, 0)), *problem.job.in_threads(chunk, chunks, "Testing")]))

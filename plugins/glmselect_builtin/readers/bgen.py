@@ -1,9 +1,9 @@
 """BGEN, with the IDs in the file itself or in a .sample beside it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sqlite3
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ import polars as pl
 
 from glmselect.plugin import PLINK_NAMES, DataFile, Floats, InputError, Wanted, option, short_name
 from glmselect_builtin.readers import variants
+from glmselect_builtin.readers.libraries import decoding, fresh_index
 from glmselect_builtin.readers.plink_people import People
-from glmselect_builtin.readers.variants import Records, Variant, VariantReader, decoding
+from glmselect_builtin.readers.variants import Records, Variant, VariantReader
 
 
 @dataclass(frozen=True)
@@ -68,9 +69,9 @@ class Bgen(VariantReader):
         ]
         return People.of_table(sample.name, pl.DataFrame(columns))
 
-    def records(self, file: DataFile, count: int, wanted: Wanted) -> Iterator[Records]:
+    def records(self, file: DataFile, count: int, wanted: Wanted) -> Generator[Records, None, None]:
         with _opened(file) as (reader, path):
-            is_indexed = bool(wanted.regions) and Path(path + ".bgi").exists()
+            is_indexed = bool(wanted.regions) and _is_indexed(path, reader.header.nvariants)
             for each in _in_regions(reader, wanted) if is_indexed else _every(reader):
                 name, alleles = (
                     each.rsid if each.rsid not in ("", ".") else each.varid,
@@ -91,6 +92,13 @@ def _opened(file: DataFile) -> Iterator[tuple[Any, str]]:
 
     with decoding(file) as path, bgen.BgenReader(path, delay_parsing=True) as reader:
         yield reader, path
+
+
+def _is_indexed(path: str, count: int) -> bool:
+    if (index := fresh_index(path, ".bgi")) is None:
+        return False
+    with closing(sqlite3.connect(index)) as connection:
+        return bool(connection.execute("SELECT count(*) FROM Variant").fetchone()[0] == count)
 
 
 def _every(reader: Any) -> Iterator[Any]:

@@ -1,6 +1,6 @@
 """HapMap: eleven columns on each SNP, and then its calls as two letters or one of IUPAC's."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,7 +40,7 @@ class HapMap(VariantReader):
         refuse_repeats(header[LEADING:], f"IDs in {file.name}")
         return People.of_ids(file.name, header[LEADING:])
 
-    def records(self, file: DataFile, count: int, wanted: Wanted) -> Iterator[Records]:
+    def records(self, file: DataFile, count: int, wanted: Wanted) -> Generator[Records, None, None]:
         body = file.grid.part(slice(1, None))
         for chunk in chunks(body.height, body.width):
             yield from self._records_of(body.part(chunk), wanted)

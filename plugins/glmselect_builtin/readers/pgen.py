@@ -1,6 +1,6 @@
 """PLINK 2: a .pgen beside its .pvar and .psam, through pgenlib."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from itertools import repeat
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from glmselect.plugin import DataFile, InputError, Wanted
+from glmselect_builtin.readers.libraries import decoding, library
 from glmselect_builtin.readers.plink_people import People
 from glmselect_builtin.readers.plink_variants import fields
 from glmselect_builtin.readers.variants import (
@@ -15,8 +16,6 @@ from glmselect_builtin.readers.variants import (
     Records,
     Variant,
     VariantReader,
-    decoding,
-    library,
 )
 
 SUFFIXES = (".pgen", ".pvar", ".psam")
@@ -45,7 +44,7 @@ class Pgen(VariantReader):
             raise InputError(f"{psam.name} has no column IID.")
         return People.of_table(psam.name, self.table(header, psam.grid.part(slice(1, None))))
 
-    def records(self, file: DataFile, count: int, wanted: Wanted) -> Iterator[Records]:
+    def records(self, file: DataFile, count: int, wanted: Wanted) -> Generator[Records, None, None]:
         pgenlib = library("pgenlib", "pgen")
         pvar, pgen = file.companion(".pvar", ".pvar.zst", ".bim"), file.companion(".pgen")
         with decoding(pvar) as path:

@@ -1,6 +1,6 @@
 """PLINK 1: a .bed of packed genotypes beside its .bim and .fam, or the same as a text table."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,7 +66,7 @@ class Plink(VariantReader):
         notes = [NEGATIVE.format(counted(left_out.height, "variant")) + "."] * bool(left_out.height)
         return self.with_genotypes(self.people(file, people), source, variants, wanted, notes)
 
-    def records(self, file: DataFile, count: int, wanted: Wanted) -> Iterator[Records]:
+    def records(self, file: DataFile, count: int, wanted: Wanted) -> Generator[Records, None, None]:
         source, variants, left_out = _chosen(file, count, wanted)
         if left_out.height:
             yield Records(_listed(left_out), None, NEGATIVE)

@@ -64,10 +64,10 @@ class PlinkOptions(TextOptions):
         """The table of the individuals, with the traits that were named beside `file`."""
         source, people, own_traits = given
         ids, notes, statuses = people[:, 1].alias("IID"), list[str](), list[str]()
-        table = pl.DataFrame([ids, *self._as_plink_reads(own_traits, statuses)])
+        table, own = pl.DataFrame([ids]), self._as_plink_reads(own_traits, statuses)
         for each in file.traits:
             is_of_traits = _set_separator(each) and each.suffix not in OF_COVARIATES
-            ours, traits = self._traits_of(each, file.id, people, table.width)
+            ours, traits = self._traits_of(each, file.id, people, table.width + len(own))
             columns = self._as_plink_reads(traits.table, statuses if is_of_traits else None)
             traits = traits._replace(table=pl.DataFrame(columns))
             table, note = join(Labelled(source, ours, table), traits)
@@ -79,7 +79,8 @@ class PlinkOptions(TextOptions):
             )
         phenotype = _phenotype(people[:, 5], source, "phenotype" in self._numeric, notes)
         sex = people[:, 4].replace_strict(SEXES, default=None).alias("sex")
-        own = [*_families(people), sex, phenotype]
+        own += [*_families(people), sex, phenotype]
+        # A file of traits has the last word on a column that the genotypes' own files have too.
         own = [c for c in own if c.name not in table.columns and c.null_count() < len(c)]
         return Dataset(table.hstack(own), ids=ids, notes=tuple(notes), statuses=tuple(statuses))
 

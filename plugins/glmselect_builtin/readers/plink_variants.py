@@ -56,7 +56,7 @@ def with_own_names(table: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     if table["name"].n_unique() < table.height or (table["name"] == ".").any():
         unclear = name.is_duplicated() | (name == ".")
         count = table.select(unclear.sum()).item()
-        place = pl.concat_str("chromosome", "position", separator=":")
+        place = pl.concat_str(_short_names(table), "position", separator=":")
         alleles = pl.concat_str(
             pl.min_horizontal("counted", "other"),
             pl.max_horizontal("counted", "other"),
@@ -73,11 +73,14 @@ def with_own_names(table: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     return table
 
 
+def _short_names(table: pl.DataFrame) -> pl.Series:
+    spellings = table["chromosome"].unique()
+    return table["chromosome"].replace(spellings, [short_name(name) for name in spellings])
+
+
 def map_of(table: pl.DataFrame) -> GeneticMap:
     """With one name for each chromosome, but PLINK's numbers still as they stand."""
-    spellings = table["chromosome"].unique()
-    names = table["chromosome"].replace(spellings, [short_name(name) for name in spellings])
-    return GeneticMap.of(names, table["position"].to_numpy().astype(float), "bp")
+    return GeneticMap.of(_short_names(table), table["position"].to_numpy().astype(float), "bp")
 
 
 def with_human_names(genetic_map: GeneticMap, calls: CallsBySex | None) -> GeneticMap:

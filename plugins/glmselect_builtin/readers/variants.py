@@ -2,11 +2,10 @@
 
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from importlib import import_module
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
@@ -87,7 +86,7 @@ class VariantReader(PlinkOptions):
         """Those in this file, in its order."""
 
     @abstractmethod
-    def records(self, file: DataFile, count: int, wanted: Wanted) -> Iterator[Records]:
+    def records(self, file: DataFile, count: int, wanted: Wanted) -> Generator[Records, None, None]:
         """The wanted variants of a file of `count` individuals."""
 
     def wanted(self, file: DataFile) -> Wanted:
@@ -110,16 +109,19 @@ class VariantReader(PlinkOptions):
         with closing(Spool(data.n_rows)) as spool:
             for part in (file, *file.parts):
                 order = None if part is file else _order(people, self.individuals(part))
-                for some, doses, remark in self.records(part, data.n_rows, wanted):
-                    if remark:
-                        remarks[remark] += some
-                    if doses is None:
-                        continue
-                    variants += some
-                    wrong = spool.add(doses if order is None else doses.take(order, 1), self.gap)
-                    if wrong is not None:
-                        name = _label(some[wrong])
-                        raise InputError(f"In {part.name}, {name} has a dose outside 0 to 2.")
+                with closing(self.records(part, data.n_rows, wanted)) as records:
+                    for some, doses, remark in records:
+                        if remark:
+                            remarks[remark] += some
+                        if doses is None:
+                            continue
+                        variants += some
+                        wrong = spool.add(
+                            doses if order is None else doses.take(order, 1), self.gap
+                        )
+                        if wrong is not None:
+                            name = _label(some[wrong])
+                            raise InputError(f"In {part.name}, {name} has a dose outside 0 to 2.")
             notes = [
                 f"{remark.format(counted(len(some), 'variant'))}: {listing(map(_label, some))}."
                 for remark, some in remarks.items()
@@ -128,15 +130,17 @@ class VariantReader(PlinkOptions):
                 raise InputError(" ".join([none_left(file, wanted), *notes]))
             source = spool.finished()
         table = pl.DataFrame(dict(zip(Variant._fields, zip(*variants))))
+        if file.parts and (repeats := table.height - table.n_unique()):
+            notes.append(f"The files list {counted(repeats, 'variant')} more than once.")
         return self.with_genotypes(data, source, table, wanted, notes)
 
     def with_genotypes(
         self, data: Dataset, source: Any, table: pl.DataFrame, wanted: Wanted, notes: list[str]
     ) -> Dataset:
         """`table` has the fields of each `Variant` in `source`."""
+        table, genetic_map = with_own_names(table, notes), map_of(table)
         if absent := sorted(wanted.names.difference(table["name"] if wanted.names else ())):
             notes.append(f"{counted(len(absent), 'variant')} could not be read: {listing(absent)}.")
-        table, genetic_map = with_own_names(table, notes), map_of(table)
         sexes = two_sexes(sex_column(data.traits))
         calls = sexes and CallsBySex(source, genetic_map, sexes)
         names, alleles = table["name"].to_list(), table["other", "counted"]
@@ -178,25 +182,3 @@ def _order(first: People, other: People) -> Any:
         refuse_repeats(people.labels, f"IDs in {people.source}")
     place_of = dict(zip(theirs, range(len(theirs))))
     return np.array([place_of[label] for label in ours])
-
-
-def library(name: str, extra: str) -> Any:
-    try:
-        return import_module(name)
-    except ImportError:
-        raise InputError(
-            f"Reading this file needs {name}. Install it with: pip install 'glmselect[{extra}]'"
-        ) from None
-
-
-@contextmanager
-def decoding(file: DataFile) -> Iterator[str]:
-    """The file's path for a library, whose errors then name the file."""
-    with file.on_disk() as path:
-        try:
-            yield str(path)
-        except InputError:
-            raise
-        except Exception as error:  # these libraries raise plain Exception, among others
-            cause = " ".join(str(error).split()).rstrip(".")
-            raise InputError(f"{file.name} is truncated or damaged ({cause}).") from None

@@ -1,6 +1,7 @@
 """VCF and BCF, through htslib."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import chain
@@ -11,13 +12,12 @@ import numpy as np
 
 from glmselect.plugin import DataFile, Floats, InputError, Wanted
 from glmselect_builtin.readers import variants
+from glmselect_builtin.readers.libraries import decoding, fresh_index, library
 from glmselect_builtin.readers.plink_people import People
 from glmselect_builtin.readers.variants import (
     Records,
     Variant,
     VariantReader,
-    decoding,
-    library,
     may_be_single,
 )
 
@@ -41,9 +41,9 @@ class Vcf(VariantReader):
         with _opened(file) as (reader, _):
             return People.of_ids(file.name, reader.samples)
 
-    def records(self, file: DataFile, count: int, wanted: Wanted) -> Iterator[Records]:
+    def records(self, file: DataFile, count: int, wanted: Wanted) -> Generator[Records, None, None]:
         with _opened(file) as (reader, path):
-            is_indexed = any(Path(path + end).exists() for end in (".tbi", ".csi"))
+            is_indexed = fresh_index(path, ".tbi", ".csi") is not None
             lines = _in_regions(reader, wanted) if wanted.regions and is_indexed else reader
             for line in lines:
                 name, others = line.ID or ".", line.ALT or ["."]
@@ -59,7 +59,6 @@ class Vcf(VariantReader):
 @contextmanager
 def _opened(file: DataFile) -> Iterator[tuple[Any, str]]:
     cyvcf2 = library("cyvcf2", "vcf")
-    cyvcf2.cyvcf2.set_htslib_log_level(0)  # its messages would go straight to the terminal
     with decoding(file) as path:
         _refuse_truncated(Path(path), file.name)
         with closing(cyvcf2.VCF(path)) as reader:
@@ -85,7 +84,8 @@ def _in_regions(reader: Any, wanted: Wanted) -> Iterator[Any]:
         if regions := [region for region in wanted.regions if region.is_on(chromosome)]:
             start, end = min(r.start for r in regions), max(r.end for r in regions)
             queries.append(f"{chromosome}:{max(start, 1):.0f}-{end:.0f}")
-    return chain.from_iterable(map(reader, queries))
+    with warnings.catch_warnings(action="ignore"):  # that a region is empty
+        yield from chain.from_iterable(map(reader, queries))
 
 
 def _doses(line: Any) -> tuple[Floats | None, str]:
@@ -116,11 +116,14 @@ def _doses(line: Any) -> tuple[Floats | None, str]:
 def _given_doses(line: Any, fields: list[str]) -> Floats | None:
     if "DS" in fields:
         return np.ascontiguousarray(_numbers(line, "DS")[:, 0])
-    if "GP" not in fields or (chances := _numbers(line, "GP")).shape[1] != 3:
+    if "GP" not in fields or (chances := _numbers(line, "GP")).shape[1] not in (2, 3):
         return None
     # Some programs write GP on the Phred scale, and their calls are then used.
-    is_phred = (np.abs(chances.sum(axis=1) - 1) > 0.05).any()
-    return None if is_phred else chances[:, 1] + 2 * chances[:, 2]
+    totals = np.nansum(chances, axis=1)
+    if ((np.abs(totals - 1) > 0.05) & (totals > 0)).any():
+        return None
+    doses = chances[:, 1] + 2 * np.nansum(chances[:, 2:], axis=1)  # a haploid has two chances
+    return np.where(totals > 0, doses, np.nan)
 
 
 def _numbers(line: Any, field: str) -> Floats:
