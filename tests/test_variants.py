@@ -225,6 +225,24 @@ def test_odd_calls_are_handled_or_counted(tmp_path):
         assert note in str(data)
 
 
+@pytest.mark.parametrize(("end", "is_whole"), [("", True), ("\n", True), ("\n1\t9\n", False)])
+def test_the_end_of_a_typed_vcf(tmp_path, end, is_whole):
+    path = write_vcf(tmp_path / "a.vcf", "ab", ["1 1 x A G GT 0/0 0/1"])
+    path.write_text(path.read_text().rstrip() + end)
+    if is_whole:
+        assert values(gs.read(path)).tolist() == [[0, 1]]
+    else:
+        with pytest.raises(gs.InputError, match="1:9 has no calls"):
+            gs.read(path)
+
+
+def test_a_faulty_first_line_without_contigs_is_refused(tmp_path):
+    path = write_vcf(tmp_path / "a.vcf", "ab", ["1 7 x A G GT 0/ 0/1"])
+    path.write_text(path.read_text().replace("##contig", "##unused"))
+    with pytest.raises(gs.InputError, match="GT data.* at 1:7"):
+        gs.read(path)
+
+
 def test_the_files_of_a_study_must_hold_the_same_samples(tmp_path):
     first = write_vcf(tmp_path / "1.vcf", "abc", ["1 1 x A G GT 0/0 0/1 1/1"])
     other = write_vcf(tmp_path / "2.vcf", "cab", ["2 1 z A G GT 0/0 0/1 1/1"])

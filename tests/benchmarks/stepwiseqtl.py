@@ -30,6 +30,7 @@ SCRIPT = """
             max.qtl = 10, penalties = calc.penalties(shuffled), scan.pairs = TRUE,
             verbose = FALSE)))
         if (inherits(q, "try-error")) return(list(failed = TRUE))
+        if (!length(q)) return(list(chr = list(), pos = list()))
         list(chr = I(q$chr), pos = I(q$pos), formula = I(attr(q, "formula")))
     }}))
 """

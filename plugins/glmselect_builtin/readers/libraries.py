@@ -59,8 +59,8 @@ def _listening(failures: list[str]) -> Iterator[None]:
             heard.seek(0)
             lines = heard.read().decode(errors="replace").splitlines(keepends=True)
             failures += [line for line in lines if FAILURE.search(line)][:1]
-            others = (line for line in lines if not (MESSAGE.match(line) or FAILURE.search(line)))
-            os.write(2, "".join(others).encode())
+            if not failures:  # the rest is another thread's
+                os.write(2, "".join(line for line in lines if not MESSAGE.match(line)).encode())
 
 
 def fresh_index(path: str, *suffixes: str) -> Path | None:

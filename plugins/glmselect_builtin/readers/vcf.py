@@ -1,5 +1,6 @@
 """VCF and BCF, through htslib."""
 
+import re
 import warnings
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
@@ -44,8 +45,12 @@ class Vcf(VariantReader):
     def records(self, file: DataFile, count: int, wanted: Wanted) -> Generator[Records, None, None]:
         with _opened(file) as (reader, path):
             is_indexed = fresh_index(path, ".tbi", ".csi") is not None
-            lines = _in_regions(reader, wanted) if wanted.regions and is_indexed else reader
+            lines = _in_regions(reader, wanted) if wanted.regions and is_indexed else _all(reader)
             for line in lines:
+                if not line.FORMAT:  # asking such a line for its name would end the process
+                    if line.CHROM.strip():
+                        raise ValueError(f"the line for {line.CHROM}:{line.POS} has no calls")
+                    continue
                 name, others = line.ID or ".", line.ALT or ["."]
                 if wanted and not wanted.has(name, line.CHROM, line.POS):
                     continue
@@ -73,8 +78,17 @@ def _refuse_truncated(path: Path, name: str) -> None:
         end = stream.read()
     if start[:2] == b"\x1f\x8b" and start[12:] == b"BC" and end != LAST_BLOCK:
         raise InputError(f"{name} is truncated: it lacks the block that ends a bgzipped file.")
-    if start.startswith(b"##") and not end.endswith(b"\n"):
-        raise InputError(f"{name} is truncated: its last line has no end.")
+    if start.startswith(b"##") and not re.search(rb"(\n\s*|\t[\d.][/|][\d.])$", end):
+        raise InputError(f"{name} may be truncated. If it is whole, end its last line.")
+
+
+def _all(reader: Any) -> Any:
+    """cyvcf2 ends the process on a faulty line that is the first of an undeclared chromosome."""
+    if "##contig=" not in reader.raw_header:
+        for name in (*range(100), "X", "Y", "M", "MT"):
+            for prefix in ("", "chr"):
+                reader.add_to_header(f"##contig=<ID={prefix}{name}>")
+    return reader
 
 
 def _in_regions(reader: Any, wanted: Wanted) -> Iterator[Any]:
