@@ -225,7 +225,9 @@ def test_odd_calls_are_handled_or_counted(tmp_path):
         assert note in str(data)
 
 
-@pytest.mark.parametrize(("end", "is_whole"), [("", True), ("\n", True), ("\n1\t9\n", False)])
+@pytest.mark.parametrize(
+    ("end", "is_whole"), [("", True), ("\n", True), ("\n1\t9\tz\tA\tG\t.\t.\t.\n", False)]
+)
 def test_the_end_of_a_typed_vcf(tmp_path, end, is_whole):
     path = write_vcf(tmp_path / "a.vcf", "ab", ["1 1 x A G GT 0/0 0/1"])
     path.write_text(path.read_text().rstrip() + end)
@@ -239,7 +241,7 @@ def test_the_end_of_a_typed_vcf(tmp_path, end, is_whole):
 def test_a_faulty_first_line_without_contigs_is_refused(tmp_path):
     path = write_vcf(tmp_path / "a.vcf", "ab", ["1 7 x A G GT 0/ 0/1"])
     path.write_text(path.read_text().replace("##contig", "##unused"))
-    with pytest.raises(gs.InputError, match="GT data.* at 1:7"):
+    with pytest.raises(gs.InputError, match=r"GT data.* at 1:7"):
         gs.read(path)
 
 
