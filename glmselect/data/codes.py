@@ -17,7 +17,7 @@ FAR_ABOVE = 3.0
 #: With fewer other values than this, as in a few rows to predict, -99 may be a value like any.
 LEAST_VALUES = 10
 SAMPLED_CELLS = 500_000
-_LOW_ENDS, _HIGH_ENDS = frozenset([*NEGATIVE, *SMALL]), frozenset(POSITIVE)
+_LOW_ENDS, _HIGH_ENDS = set(np.append(NEGATIVE, SMALL).tolist()), set(POSITIVE.tolist())
 
 
 def missing_codes(column: pl.Series, certain: bool = True) -> list[float]:
@@ -86,9 +86,12 @@ def may_hold_codes(array: Floats) -> Ints:
     some = array[:: array.size // SAMPLED_CELLS + 1]
     if not some.size or (some.min() > SMALL.max() and some.max() < POSITIVE.min()):
         return np.empty(0, np.int64)
-    least, most = np.fmin.reduce(some, axis=0), np.fmax.reduce(some, axis=0)
-    is_far = (least < SMALL.min()) | (most > 3)  # which spares genotypes of -1, 0 and 1
-    return np.flatnonzero(np.isin(least, [*NEGATIVE, *SMALL]) & is_far | np.isin(most, POSITIVE))
+    ends = zip(np.fmin.reduce(some, axis=0).tolist(), np.fmax.reduce(some, axis=0).tolist())
+    # Genotypes of -1, 0 and 1 are spared.
+    may_hold = (
+        most in _HIGH_ENDS or (least in _LOW_ENDS and max(-least, most) > 3) for least, most in ends
+    )
+    return np.flatnonzero(np.fromiter(may_hold, bool))
 
 
 def is_coded(column: pl.Series, codes: list[float]) -> pl.Series:
