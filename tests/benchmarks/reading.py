@@ -27,9 +27,19 @@ def plink2(folder, options):
 
 
 def simulate(folder, n, p):
-    plink2(folder, f"--dummy {n} {p} acgt dosage-freq=0.9 scalar-pheno --seed 1 --out s")
+    """Imputed doses without gaps. The same thousand variants repeat, which no reader can tell."""
+    rng = np.random.default_rng(0)
+    calls = rng.binomial(2, rng.uniform(0.05, 0.5, (1000, 1)), (1000, n))
+    doses = (calls + rng.normal(0, 0.1, calls.shape)).clip(0, 2).round(3).astype(np.float32)
+    options = {"variant_ct": p, "nonref_flags": False, "dosage_present": True}
+    with pgenlib.PgenWriter(bytes(Path(folder, "s.pgen")), n, **options) as writer:
+        for _ in range(p // 1000):
+            writer.append_dosages_batch(doses)
+    variants = "".join(f"1\t{j + 1}\trs{j}\tA\tG\n" for j in range(p))
+    Path(folder, "s.pvar").write_text("#CHROM\tPOS\tID\tREF\tALT\n" + variants)
+    Path(folder, "s.psam").write_text("#IID\tSEX\n" + "".join(f"per{i}\t2\n" for i in range(n)))
     plink2(folder, "--pfile s --export bgen-1.2 ref-first bits=8 --out s")
-    y = np.random.default_rng(0).normal(size=n)
+    y = rng.normal(size=n)
     lines = "".join(f"0 per{i} {y[i]}\n" for i in range(n))
     Path(folder, "t.txt").write_text("#FID IID y\n" + lines)
 
