@@ -8,7 +8,7 @@ from glmselect.genetics.cross import Cross
 from glmselect.genetics.crossovers import OF_MASKS, UNKNOWN, States
 from glmselect.genetics.kinship import evenly
 from glmselect.genetics.panel import Panel
-from glmselect.numerics.excess import deviance, is_excessive, needed
+from glmselect.numerics.excess import deviance, inflation_of, is_excessive, needed
 from glmselect.numerics.jit import kernel
 
 #: A rate of missing calls is high if it passes the usual one by this much.
@@ -21,12 +21,8 @@ def states_of(panel: Panel, markers: Ints | slice) -> States:
     """Markers x individuals of 0, 1, 2 or `UNKNOWN`."""
     if isinstance(panel, Cross):
         return OF_MASKS.take(panel.calls[markers])
-    copies = panel.source.take(np.arange(len(panel.names))[markers]) - _lowest(panel)
+    copies = panel.source.take(np.arange(len(panel.names))[markers]) - panel.source.lowest
     return np.fmin(np.rint(copies), UNKNOWN).astype(np.uint8)
-
-
-def _lowest(panel: Panel) -> int:
-    return getattr(panel.source, "lowest", 0)
 
 
 def holds_calls(panel: Panel) -> bool:
@@ -61,7 +57,7 @@ def check_snps(findings: Findings, panel: Panel) -> None:
     _check_gaps(findings, panel, summary.missing, summary.missing_by_row)
     if getattr(panel, "has_doses", False):
         return findings.notes.append("Doses are not tested for Hardy-Weinberg proportions.")
-    called, mean = panel.n_rows - summary.missing, summary.mean - _lowest(panel)
+    called, mean = panel.n_rows - summary.missing, summary.mean - panel.source.lowest
     # The sum of the calls and that of their squares give all three counts.
     total, squares = called * mean, summary.spread**2 + called * mean**2
     ones, twos = np.round(2 * total - squares), np.round((squares - total) / 2)
@@ -134,7 +130,7 @@ def _check_equilibrium(findings: Findings, panel: Panel, observed: Floats) -> No
         [called * (1 - frequency) - mixed / 2, mixed, called * frequency - mixed / 2]
     )
     evidence = deviance(observed, expected).sum(axis=0) * is_tested
-    inflation = max(float(np.median(evidence[is_common])) / 0.455, 1.0)
+    inflation = inflation_of(evidence[is_common])
     departs = evidence > inflation * needed(int(is_tested.sum()))
     departs &= np.abs(kept - usual) > LEAST_DEPARTURE
     for snp in np.flatnonzero(departs).tolist():

@@ -111,6 +111,8 @@ def _check_shapes(
     if outcome.response.family.binary:
         noise = max(noise, 1.0)
 
+    tests = max(len(columns), len(findings.data.names))
+
     def clear_gain(extra: Floats, less: int = 0, gain: float = 0.0) -> float:
         """The score statistic of further columns, less a `gain` of theirs; or 0 if it is slight."""
         extra = extra - extra @ weighted.T @ basis
@@ -118,10 +120,9 @@ def _check_shapes(
         variances = extra * fit.weight * noise @ extra.T, extra * fit.score**2 @ extra.T
         # The lesser of the two holds whether or not the family's variance does.
         statistic = min(np.square(inverse_root(each) @ scores).sum() for each in variances) - gain
-        needed = chdtri(len(extra) - less, ALPHA / max(len(columns), count))
+        needed = chdtri(len(extra) - less, ALPHA / tests)
         return statistic * (statistic > max(needed, LEAST_SHARE * n))
 
-    count = len(findings.data.names)
     for name, x in columns.items():
         is_known = ~np.isnan(x)
         levels = np.unique(x[is_known])

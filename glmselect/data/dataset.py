@@ -187,15 +187,7 @@ class Dataset:
         """
         data = self if individuals is None else self.take(self._rows_of(individuals))
         if region is not None or variants is not None:
-            known = self.panel.names if self.panel else []
-            named = (
-                [variants]
-                if isinstance(variants, str)
-                else [*(() if variants is None else variants)]
-            )
-            refuse_unknown("marker", named, known)
-            is_wanted = Wanted.of(region, named).among(known, self.map)
-            data = data._of_markers(np.flatnonzero(is_wanted & (variants is None or bool(named))))
+            data = data._of_markers(self._markers_in(region, variants))
         if chromosomes is None:
             return data
         groups = data.map.groups if data.map else {}
@@ -206,6 +198,15 @@ class Dataset:
         return data._of_markers(
             np.flatnonzero(np.isin(data.map.chromosomes if data.map else [], names))
         )
+
+    def _markers_in(self, region: Any, variants: Iterable[str] | None) -> Ints:
+        known = self.panel.names if self.panel else []
+        if variants is None:
+            return np.flatnonzero(Wanted.of(region, None).among(known, self.map))
+        named = [variants] if isinstance(variants, str) else list(variants)
+        refuse_unknown("marker", named, known)
+        # To `Wanted`, no names mean no limit. Here an empty list leaves no marker.
+        return np.flatnonzero(Wanted.of(region, named).among(known, self.map) & bool(named))
 
     def _evaluated(self, values: Any) -> Any:
         if not isinstance(values, pl.Expr):

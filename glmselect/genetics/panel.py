@@ -65,7 +65,7 @@ class Panel(ABC):
     @property
     def frequencies(self) -> Floats:
         """The frequency of each marker's counted allele."""
-        means = self.source.summary.mean - getattr(self.source, "lowest", 0)
+        means = self.source.summary.mean - self.source.lowest
         if not ((means >= 0) & (means <= 2)).all():
             raise InputError("Allele frequencies need genotypes that are coded from 0 to 2.")
         return means / 2

@@ -42,7 +42,7 @@ class CallsBySex:
         markers = np.concatenate([each[evenly(len(each), most)] for each in groups.values()])
         counts, members = np.zeros((len(groups), 4, 2)), np.array(sexes, np.float32).T
         for block in np.array_split(markers, len(markers) * source.n_rows // CALLS + 1):
-            calls = np.rint(source.take(block)) - getattr(source, "lowest", 0)
+            calls = np.rint(source.take(block)) - source.lowest
             kinds = [calls == 0, calls == 1, calls == 2, np.isnan(calls)]
             np.add.at(counts, genetic_map.numbers[block], np.stack([k @ members for k in kinds], 1))
         self._names, self._counts = np.array(list(groups)), counts

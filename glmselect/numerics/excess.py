@@ -21,8 +21,12 @@ def deviance(observed: Floats | Ints, expected: Floats) -> Floats:
     return 2 * (observed * np.log(np.maximum(observed, 1e-300) / expected) - observed + expected)
 
 
+def inflation_of(evidence: Floats) -> float:
+    """How far their median passes that of a chi-square of one degree of freedom."""
+    return max(float(np.median(evidence)) / 0.455, 1.0)
+
+
 def is_excessive(observed: Floats | Ints, expected: Floats) -> Flags:
     """Which counts are too high, beyond the way in which all of them vary."""
     evidence = deviance(observed, expected)
-    inflation = max(float(np.median(evidence)) / 0.455, 1.0)
-    return (observed > expected) & (evidence > inflation * needed(len(observed)))
+    return (observed > expected) & (evidence > inflation_of(evidence) * needed(len(observed)))

@@ -34,6 +34,8 @@ class ColumnSource(ABC):
     n_columns: int
     #: Whether most values are zero, so that a dense copy would be slower as well as larger.
     sparse = False
+    #: If the values are genotypes, the number that stands for no copies.
+    lowest: int = 0
     _summary: Summary | None = None
 
     @abstractmethod

@@ -34,8 +34,6 @@ class DoseSource(ColumnSource):
     #: None stands for every row, in order.
     rows: Ints | None = None
 
-    lowest = 0
-
     def __post_init__(self) -> None:
         self.n_rows = self.stored.shape[1] if self.rows is None else len(self.rows)
         self.n_columns = len(self.snps)

@@ -57,6 +57,12 @@ class Calls:
             counts.update({code: total} if code is not None and total else {})
         return counts
 
+    def all_counts(self) -> Counter[str]:
+        """Over every marker. Refuses a file that has no call at all."""
+        if not (counts := self.counts()):
+            raise InputError(f"{self.source} holds no genotypes: every call is missing.")
+        return counts
+
     def decode(self, meanings: Meanings) -> Masks:
         masks = np.array([0 if c is None else meanings.get(c, 255) for c in self.codes], np.uint8)
         decoded = np.empty(self.places.shape, np.uint8)

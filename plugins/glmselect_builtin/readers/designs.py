@@ -52,7 +52,8 @@ def check_counts(
     is_another_type = gap > VERY_FAR or calls < 0.85 * totals.total()
     counts = ", ".join(f"{name} {share:.0%}" for name, share in zip(names, shares) if share)
     misfit = f"The calls are {counts}, which does not fit the cross type {DESIGNS[design]}."
-    if certainty >= (2 if is_wrong else is_another_type):
+    needed = 2 if is_wrong else int(is_another_type)
+    if certainty >= needed:
         return [misfit]
     raise InputError(
         f"{misfit} {CURE}, and name the type with the option `cross`. "

@@ -180,9 +180,7 @@ def _whole(text: str) -> int:
 
 def _with_unknown_codes(calls: Calls, meanings: Meanings, name: str, notes: list[str]) -> Meanings:
     """As in qtl2, a code that the control file does not list is a missing call."""
-    counts = calls.counts()
-    if not counts:
-        raise InputError(f"{calls.source} holds no genotypes: every call is missing.")
+    counts = calls.all_counts()
     unknown = {code: count for code, count in counts.most_common() if code not in meanings}
     listed = listing(f"{code} ({count:,})" for code, count in unknown.items())
     if sum(unknown.values()) > MOST_UNKNOWN * counts.total():

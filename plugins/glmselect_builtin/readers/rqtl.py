@@ -96,8 +96,7 @@ class RQtl(TextOptions):
             lambda code: code in missing or (code.lower() in MISSING and code not in named),
         )
         genetic_map = map_of(calls, list(map(short_name, chromosomes)), positions)
-        if not (counts := calls.counts()):
-            raise InputError(f"{calls.source} holds no genotypes: every call is missing.")
+        counts = calls.all_counts()
         meanings, genotypes = given or infer_codes(counts, counts - calls.counts(genetic_map.on_x))
         may_be_a_genotype = sorted(genotypes[1]) == ["A", "N"] and not given and "NA" not in missing
         if may_be_a_genotype and (body.cells == "NA").any():

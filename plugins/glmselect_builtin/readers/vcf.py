@@ -22,8 +22,8 @@ from glmselect_builtin.readers.variants import (
     may_be_single,
 )
 
-#: htslib's alleles for one that is missing, and for the second of a haploid call.
-UNCALLED, ABSENT = -1, -2
+#: htslib's second allele of a haploid call. A missing allele is negative too.
+ABSENT = -2
 #: The empty block that ends a whole BGZF file.
 LAST_BLOCK = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
